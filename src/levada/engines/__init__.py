@@ -1,0 +1,1 @@
+"""The engines execute plan nodes and know nothing of steps."""

@@ -1,0 +1,1 @@
+"""The embedded engine: plan nodes on DuckDB, with no JVM."""

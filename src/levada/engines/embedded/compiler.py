@@ -1,0 +1,143 @@
+"""Plan nodes as DuckDB queries that carry only the columns needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from levada.errors import Location
+from levada.plan import nodes
+from levada.plan.graph import compared_positions, is_generator, live_items, needed_columns
+from levada.plan.nodes import Item, Node
+from levada.sql.duckdb_text import Printer, column_name
+from levada.sql.expressions import Column, Expr, Literal, Relation, SortKey
+from levada.sql.types import NULL
+
+ScanQuery = Callable[[nodes.Scan, Sequence[Column], Printer], str]
+_JOINS = {"inner": "INNER", "left": "LEFT", "right": "RIGHT", "full": "FULL", "semi": "SEMI", "anti": "ANTI"}
+
+
+def listed(selected: Iterable[str]) -> str:
+    """A select list. Rows with no needed column still have to be counted."""
+    return ", ".join(selected) or "NULL AS no_columns"
+
+
+def in_order(columns: Iterable[Column]) -> list[Column]:
+    return sorted(columns, key=lambda column: column.id)
+
+
+class Compiler:
+    def __init__(self, scan: ScanQuery, tables: Mapping[Node, str]) -> None:
+        self.printer = Printer(self._nested)
+        self.origins: list[Location | None] = [None]
+        """The place behind each number in a failure's mark."""
+        self._scan = scan
+        self._tables = tables
+        self._needed: dict[Node, set[Column]] = {}
+
+    def query(self, node: Node, columns: Sequence[Column] | None = None) -> str:
+        """A query that gives these columns of `node`, in this order."""
+        columns = node.columns if columns is None else columns
+        self._needed = needed_columns([(node, columns)], self._tables.__contains__)
+        return self._selecting(node, columns)
+
+    def _selecting(self, node: Node, columns: Iterable[Column]) -> str:
+        return f"SELECT {listed(map(column_name, columns))} FROM {self._relation(node)}"
+
+    def _nested(self, plan: Relation) -> str:
+        assert isinstance(plan, Node)
+        return self._selecting(plan, plan.columns)
+
+    def _relation(self, node: Node) -> str:
+        """What can follow FROM and has at least the node's needed columns."""
+        if node in self._tables:
+            return self._tables[node]
+        if isinstance(node, nodes.Repartition | nodes.Checkpoint | nodes.Query):
+            return self._relation(node.input)
+        sources = [] if isinstance(node, nodes.SetOperation) else [self._relation(each) for each in node.inputs]
+        self.printer.origin = len(self.origins)
+        self.origins.append(node.origin)
+        return f"({self._select(node, self._needed[node], *sources)})"
+
+    def _select(self, node: Node, needed: set[Column], *sources: str) -> str:
+        kept = listed(map(column_name, in_order(needed)))
+        match node:
+            case nodes.Scan():
+                return self._scan(node, [each for each in node.columns if each in needed], self.printer)
+            case nodes.Values():
+                return self._values(node)
+            case nodes.Range():
+                bounds = f"{node.start}, {node.stop}, {node.step}"
+                return f"SELECT range AS {column_name(node.columns[0])} FROM range({bounds})"
+            case nodes.Project():
+                return self._project(node, needed, *sources)
+            case nodes.Filter():
+                return f"SELECT {kept} FROM {sources[0]} WHERE {self.printer.text(node.condition)}"
+            case nodes.Aggregate():
+                return self._aggregate(node, needed, *sources)
+            case nodes.Join():
+                return self._join(node, needed, *sources)
+            case nodes.SetOperation():
+                return self._set_operation(node, needed)
+            case nodes.Sort():
+                return f"SELECT {kept} FROM {sources[0]}{self._order_by(node.ordering)}"
+            case nodes.Limit():
+                count = "ALL" if node.count is None else node.count
+                return f"SELECT {kept} FROM {sources[0]} LIMIT {count} OFFSET {node.offset}"
+            case nodes.Deduplicate():
+                keys = ", ".join(map(column_name, node.keys)) or "true"
+                return f"SELECT DISTINCT ON ({keys}) {kept} FROM {sources[0]}{self._order_by(node.ordering)}"
+        raise AssertionError(node)
+
+    def _order_by(self, keys: Sequence[SortKey]) -> str:
+        varying = [key for key in keys if not isinstance(key.value, Literal)]
+        return f" ORDER BY {self.printer.order(varying)}" if varying else ""
+
+    def _typed(self, value: Expr) -> str:
+        # DuckDB leaves a bare string or number untyped until it is used, and would then pick for itself.
+        text = self.printer.text(value)
+        return f"CAST({text} AS {value.type.storage})" if isinstance(value, Literal) and value.type != NULL else text
+
+    def _outputs(self, items: Sequence[Item], needed: set[Column]) -> str:
+        made = {column for item in items for column in item.columns}
+        computed = [
+            f"{self._typed(item.value)} AS {column_name(item.columns[0])}" for item in live_items(items, needed)
+        ]
+        return listed([*map(column_name, in_order(needed - made)), *computed])
+
+    def _values(self, node: nodes.Values) -> str:
+        rows = node.rows or (tuple(Literal(each.type, None) for each in node.columns),)
+        texts = ", ".join(f"({', '.join(map(self._typed, row)) or 'NULL'})" for row in rows)
+        names = ", ".join(map(column_name, node.columns)) or "no_columns"
+        return f"SELECT * FROM (VALUES {texts}) AS constants({names})" + ("" if node.rows else " WHERE false")
+
+    def _project(self, node: nodes.Project, needed: set[Column], source: str) -> str:
+        generators = [item for item in node.items if is_generator(item)]
+        if not generators:
+            return f"SELECT {self._outputs(node.items, needed)} FROM {source}"
+        others = [item for item in node.items if not is_generator(item)]
+        for item in generators:
+            row = f"row{item.columns[0].id}"
+            fields = [f"struct_extract_at({row}, {at + 1}) AS {column_name(c)}" for at, c in enumerate(item.columns)]
+            rows = f"SELECT *, unnest({self.printer.text(item.value)}) AS {row} FROM {source}"
+            source = f"(SELECT *, {', '.join(fields)} FROM ({rows}))"
+        return f"SELECT {self._outputs(others, needed)} FROM {source}"
+
+    def _aggregate(self, node: nodes.Aggregate, needed: set[Column], source: str) -> str:
+        def names(keys: Iterable[Column]) -> str:
+            return ", ".join(map(column_name, keys))
+
+        grouping = names(node.keys) or "()"
+        if node.grouping_sets is not None:
+            grouping = f"GROUPING SETS ({', '.join(f'({names(each)})' for each in node.grouping_sets)})"
+        return f"SELECT {self._outputs(node.items, needed)} FROM {source} GROUP BY {grouping}"
+
+    def _join(self, node: nodes.Join, needed: set[Column], left: str, right: str) -> str:
+        joined = f"{left} AS l {_JOINS[node.how]} JOIN {'LATERAL ' * bool(node.lateral)}{right} AS r"
+        return f"SELECT {self._outputs(node.items, needed)} FROM {joined} ON {self.printer.text(node.condition)}"
+
+    def _set_operation(self, node: nodes.SetOperation, needed: set[Column]) -> str:
+        positions = compared_positions(node, needed)
+        parts = [f"({self._selecting(part, [part.columns[at] for at in positions])})" for part in node.parts]
+        operator = f" {node.operator.upper()} {'' if node.distinct else 'ALL '}"
+        names = ", ".join(column_name(node.columns[at]) for at in positions) or "no_columns"
+        return f"SELECT * FROM ({operator.join(parts)}) AS combined({names})"

@@ -1,0 +1,120 @@
+"""What Levada reports when a document or its data is wrong: where, what, and what to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from msgspec import Struct, structs
+
+_EXCERPT_WIDTH = 100
+
+
+class Location(Struct, frozen=True):
+    """A place in a document or data file. Lines and columns start at 1; 0 means unknown."""
+
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    width: int = 1
+    source_line: str = ""
+    part: str = ""
+    """The step, rule or destination, such as `step 3 (filter)`."""
+
+    def __str__(self) -> str:
+        position = ":".join(str(piece) for piece in (self.file, self.line, self.column) if piece)
+        return ": ".join(piece for piece in (position, self.part) if piece)
+
+    def within(self, part: str) -> Location:
+        return structs.replace(self, part=part)
+
+    def excerpt(self) -> list[str]:
+        if not self.source_line.strip():
+            return []
+        offset = max(self.column - 1, 0)
+        start = max(offset - _EXCERPT_WIDTH // 2, 0) if len(self.source_line) > _EXCERPT_WIDTH else 0
+        shown = self.source_line[start : start + _EXCERPT_WIDTH].replace("\t", " ").rstrip()
+        lines = [f"{self.line:>5} | {shown}"]
+        if self.column:
+            carets = "^" * max(min(self.width, len(shown) - offset + start), 1)
+            lines.append(f"      | {' ' * (offset - start)}{carets}")
+        return lines
+
+
+class Problem(Struct, frozen=True):
+    message: str
+    location: Location | None = None
+    hint: str = ""
+
+    def __str__(self) -> str:
+        place = str(self.location or "")
+        lines = [f"{place}: {self.message}" if place else self.message]
+        lines += self.location.excerpt() if self.location else []
+        lines += [f"  {self.hint}"] if self.hint else []
+        return "\n".join(lines)
+
+
+class LevadaError(Exception):
+    """One or more problems that the user can mend."""
+
+    def __init__(self, message: str, location: Location | None = None, hint: str = "") -> None:
+        super().__init__(message)
+        self.problems = [Problem(message, location, hint)]
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+    @staticmethod
+    def of(problems: Iterable[Problem]) -> LevadaError:
+        error = LevadaError("")
+        error.problems = list(dict.fromkeys(problems))
+        return error
+
+    def locate(self, location: Location | None) -> None:
+        """Give a place to the problems that have none yet."""
+        self.problems = [Problem(each.message, each.location or location, each.hint) for each in self.problems]
+
+
+class UnsupportedError(LevadaError):
+    """Valid on Spark, but the embedded engine cannot promise the same answer."""
+
+
+_origin: ContextVar[Location | None] = ContextVar("origin", default=None)
+current_origin = _origin.get
+
+
+@contextmanager
+def located(location: Location | None) -> Iterator[None]:
+    """Attribute the errors raised and the plan nodes built inside the block to `location`."""
+    token = _origin.set(location or _origin.get())
+    try:
+        yield
+    except LevadaError as error:
+        error.locate(location)
+        raise
+    finally:
+        _origin.reset(token)
+
+
+def near_match(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | None:
+    import difflib
+
+    by_folded = {candidate.lower(): candidate for candidate in candidates}
+    matches = difflib.get_close_matches(name.lower()[:200], by_folded, n=1, cutoff=cutoff)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggestion(name: str, candidates: Iterable[str], listed_as: str = "") -> str:
+    """A hint that names the closest candidate and, given a heading, lists them."""
+    known = list(dict.fromkeys(candidates))
+    match = near_match(name, known)
+    sentences = [f'Did you mean "{match}"?'] if match else []
+    if listed_as and known:
+        more = f" and {len(known) - 30} more" if len(known) > 30 else ""
+        sentences.append(f"{listed_as}: {', '.join(known[:30])}{more}.")
+    return " ".join(sentences)
+
+
+def install_hint(extra: str) -> str:
+    return f'Install it with: pip install "levada[{extra}]"'

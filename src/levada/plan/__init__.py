@@ -1,0 +1,1 @@
+"""The typed plan: a graph of immutable relational nodes that both engines execute."""

@@ -1,0 +1,167 @@
+"""Builds nodes with their columns and ordering worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from levada.errors import LevadaError
+from levada.plan.graph import is_generator
+from levada.plan.nodes import (
+    Aggregate,
+    Deduplicate,
+    Filter,
+    Item,
+    Join,
+    JoinKind,
+    Limit,
+    Node,
+    Project,
+    SetOperation,
+    Sort,
+    Values,
+    item_columns,
+)
+from levada.sql import expressions
+from levada.sql.coercion import cast, wider_type
+from levada.sql.expressions import Call, Column, Expr, SortKey, children, has_aggregate, has_window, walk
+from levada.sql.registry import call
+from levada.sql.scope import Scope
+
+Output = Column | Item
+"""An input column that is kept, or something computed."""
+
+
+def named(value: Expr, name: str, text: str | None = None, table: str | None = None) -> Item:
+    return Item(value, (Column(value.type, name, table),), text)
+
+
+def unchanged(source: Node) -> dict[str, Any]:
+    """The fields of a node that keeps its input's columns and order."""
+    return {"input": source, "columns": source.columns, "hidden": source.hidden, "ordering": source.ordering}
+
+
+def one_row() -> Node:
+    return Values(columns=(), rows=((),))
+
+
+def project(source: Node, outputs: Sequence[Output]) -> Node:
+    items = tuple(each for each in outputs if isinstance(each, Item))
+    columns = tuple(column for each in outputs for column in (each.columns if isinstance(each, Item) else (each,)))
+    values = [item.value for item in items]
+    if has_aggregate(*values):
+        raise LevadaError("an aggregate function needs a group_by step or an OVER clause here")
+    generators = [each for each in walk(*values) if isinstance(each, Call) and each.kind == "generator"]
+    if len(generators) > sum(map(is_generator, items)):
+        raise LevadaError(f"{generators[0].name} makes rows, so it cannot be part of a larger expression")
+    ordering = () if has_window(*values) else source.ordering
+    return Project(input=source, columns=columns, items=items, hidden=source.hidden, ordering=ordering)
+
+
+def alias(source: Node, table: str | None, names: Sequence[str] | None = None) -> Node:
+    """The same rows under a table name, as new columns, so that one node can be both sides of a join."""
+    pairs = zip(source.columns, names or [each.name for each in source.columns], strict=True)
+    items = tuple(named(column, name, table=table) for column, name in pairs)
+    return Project(input=source, columns=item_columns(items), items=items, ordering=source.ordering)
+
+
+def check_row_wise(value: Expr, where: str) -> None:
+    for each in walk(value):
+        if isinstance(each, Call) and each.kind != "scalar":
+            raise LevadaError(f"{each.name} cannot be used in {where}", hint="Compute it as a column first.")
+
+
+def filter_rows(source: Node, condition: Expr, text: str | None = None) -> Node:
+    check_row_wise(condition, "a filter")
+    return Filter(**unchanged(source), condition=condition, text=text)
+
+
+def aggregate(source: Node, keys: Sequence[Column], items: Sequence[Item], **details: Any) -> Aggregate:
+    inner = {*source.columns, *source.hidden} - set(keys)
+    for item in items:
+        _check_grouped(item.value, inner)
+    columns = (*keys, *item_columns(items))
+    return Aggregate(input=source, columns=columns, keys=tuple(keys), items=tuple(items), **details)
+
+
+def _check_grouped(value: Expr, ungrouped: set[Column]) -> None:
+    if isinstance(value, Call) and value.is_aggregate:
+        if has_aggregate(*children(value)) or has_window(*children(value)):
+            raise LevadaError(f"{value.name} cannot hold another aggregate or window function")
+    elif isinstance(value, Column) and value in ungrouped:
+        raise LevadaError(f'column "{value.name}" is neither grouped by nor inside an aggregate function')
+    else:
+        for child in children(value):
+            _check_grouped(child, ungrouped)
+
+
+def sort(source: Node, keys: Sequence[SortKey]) -> Node:
+    return Sort(**unchanged(source) | {"ordering": tuple(keys)})
+
+
+def limit(source: Node, count: int | None, offset: int = 0) -> Node:
+    return Limit(**unchanged(source), count=count, offset=offset)
+
+
+def deduplicate(source: Node, keys: Sequence[Column]) -> Node:
+    return Deduplicate(input=source, columns=source.columns, ordering=source.ordering, keys=tuple(keys))
+
+
+def join(left: Node, right: Node, how: JoinKind, condition: Expr, **details: Any) -> Join:
+    check_row_wise(condition, "a join condition")
+    sides = (left,) if how in ("semi", "anti") else (left, right)
+    columns = tuple(column for side in sides for column in side.columns)
+    hidden = tuple(column for side in sides for column in side.hidden)
+    return Join(left=left, right=right, how=how, condition=condition, columns=columns, hidden=hidden, **details)
+
+
+def join_by_name(left: Node, right: Node, how: JoinKind, names: Sequence[str], **details: Any) -> Join:
+    """The keys come once and first, from whichever side has them."""
+    scopes = Scope(left.columns), Scope(right.columns)
+    pairs = [(scopes[0].column(name), scopes[1].column(name)) for name in names]
+    condition = call("and", *(call("=", *pair) for pair in pairs)) if pairs else expressions.TRUE
+    merged = [named(call("coalesce", *pair), pair[0].name) for pair in pairs] if how == "full" else []
+    keys = item_columns(merged) or tuple(pair[how == "right"] for pair in pairs)
+    plain = join(left, right, how, condition)
+    paired = {column for pair in pairs for column in pair}
+    return Join(
+        left=left,
+        right=right,
+        how=how,
+        condition=condition,
+        columns=(*keys, *(each for each in plain.columns if each not in paired)),
+        hidden=(*plain.hidden, *(each for each in plain.columns if each in paired and each not in keys)),
+        items=tuple(merged),
+        using=tuple(names),
+        **details,
+    )
+
+
+def set_operation(
+    operator: Literal["union", "intersect", "except"], parts: Sequence[Node], distinct: bool = False
+) -> Node:
+    """Columns match by position, take the first part's names and widen to a common type."""
+    if len(counts := {len(part.columns): part for part in parts}) > 1:
+        listed = " against ".join(f"({', '.join(each.name for each in part.columns)})" for part in counts.values())
+        raise LevadaError(f"the sides of this {operator} have different numbers of columns: {listed}")
+    columns = []
+    for first, *others in zip(*(part.columns for part in parts), strict=True):
+        widest = first.type
+        for other in others:
+            if (wider := wider_type(widest, other.type)) is None:
+                raise LevadaError(f'cannot {operator} "{first.name}" ({widest}) with "{other.name}" ({other.type})')
+            widest = wider
+        columns.append(Column(widest, first.name))
+    return SetOperation(
+        operator=operator,
+        parts=tuple(_with_types(part, columns) for part in parts),
+        columns=tuple(columns),
+        distinct=distinct,
+    )
+
+
+def _with_types(source: Node, wanted: Sequence[Column]) -> Node:
+    pairs = list(zip(source.columns, wanted, strict=True))
+    if all(have.type == want.type for have, want in pairs):
+        return source
+    return project(source, [a if a.type == b.type else named(cast(a, b.type), a.name) for a, b in pairs])

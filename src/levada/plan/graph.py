@@ -1,0 +1,85 @@
+"""Questions about a plan as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from levada.plan.nodes import Aggregate, Item, Join, Node, Project, SetOperation
+from levada.sql.expressions import Call, Column, Expr, Subquery, columns_in, walk
+
+Demand = tuple[Node, Iterable[Column]]
+"""A node, and the columns of it that something reads."""
+
+
+def nested_plans(expressions: Iterable[Expr]) -> list[Node]:
+    return [each.plan for each in walk(*expressions) if isinstance(each, Subquery) and isinstance(each.plan, Node)]
+
+
+def dependencies(node: Node) -> list[Node]:
+    return [*node.inputs, *nested_plans(node.expressions)]
+
+
+def inputs_first(roots: Iterable[Node], below: Callable[[Node], Sequence[Node]] = dependencies) -> list[Node]:
+    """Every node under `roots`, once, after all that it reads."""
+    ordered: list[Node] = []
+    seen: set[Node] = set()
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        node, finished = pending.pop()
+        if finished:
+            ordered.append(node)
+        elif node not in seen:
+            seen.add(node)
+            pending += [(node, True), *((each, False) for each in reversed(below(node)))]
+    return ordered
+
+
+def is_generator(item: Item) -> bool:
+    return isinstance(item.value, Call) and item.value.kind == "generator"
+
+
+def live_items(items: Iterable[Item], needed: set[Column]) -> list[Item]:
+    return [item for item in items if not needed.isdisjoint(item.columns) or is_generator(item)]
+
+
+def needed_columns(
+    demands: Iterable[Demand], computed: Callable[[Node], bool] = lambda _: False
+) -> dict[Node, set[Column]]:
+    """The columns that each node must give to meet `demands`. Nothing below a `computed` node is needed."""
+    needed: dict[Node, set[Column]] = {}
+    for node, columns in demands:
+        needed.setdefault(node, set()).update(columns)
+    order = inputs_first(needed, lambda node: [] if computed(node) else dependencies(node))
+    offered = _offered(order)
+    for node in reversed(order):
+        if node not in needed or computed(node):
+            continue
+        expressions = _live_expressions(node, needed[node])
+        for plan in nested_plans(expressions):
+            needed.setdefault(plan, set()).update(plan.columns)
+        wanted = needed[node] | columns_in(*expressions)
+        for source in node.inputs:
+            asked = _positional(node, source, needed[node]) if isinstance(node, SetOperation) else wanted
+            needed.setdefault(source, set()).update(asked & offered[source])
+    return needed
+
+
+def _offered(order: Sequence[Node]) -> dict[Node, set[Column]]:
+    return {node: {*node.columns, *node.hidden, *columns_in(*(key.value for key in node.ordering))} for node in order}
+
+
+def _live_expressions(node: Node, needed: set[Column]) -> Sequence[Expr]:
+    if not isinstance(node, Project | Aggregate | Join):
+        return node.expressions
+    items = [item.value for item in live_items(node.items, needed)]
+    return [*node.expressions[: len(node.expressions) - len(node.items)], *items]
+
+
+def compared_positions(node: SetOperation, needed: set[Column]) -> list[int]:
+    """The positions that the parts of a set operation must give: all of them, unless it only appends."""
+    appends = node.operator == "union" and not node.distinct
+    return [at for at, column in enumerate(node.columns) if column in needed or not appends]
+
+
+def _positional(node: SetOperation, part: Node, needed: set[Column]) -> set[Column]:
+    return {part.columns[at] for at in compared_positions(node, needed)}

@@ -1,0 +1,199 @@
+"""The relational nodes. A node is shared by identity, so a plan is a graph and shared work is visible."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from msgspec import Struct, field
+
+from levada.errors import Location, current_origin
+from levada.sql.expressions import Column, Expr, SortKey
+
+JoinKind = Literal["inner", "left", "right", "full", "semi", "anti"]
+
+
+class Item(Struct, frozen=True):
+    """A computed column. Only a generator, such as `explode`, makes more than one."""
+
+    value: Expr
+    columns: tuple[Column, ...]
+    text: str | None = None
+    """The author's Spark SQL, which Spark is given in preference to a printed `value`."""
+
+
+class Node(Struct, frozen=True, eq=False, kw_only=True):
+    columns: tuple[Column, ...]
+    hidden: tuple[Column, ...] = ()
+    """Columns from below that a qualified name can still reach."""
+    ordering: tuple[SortKey, ...] = ()
+    """The order that the rows are known to have. Its columns may be ones that were dropped since."""
+    origin: Location | None = field(default_factory=current_origin)
+
+    @property
+    def inputs(self) -> tuple[Node, ...]:
+        return ()
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return ()
+
+
+class Source(Protocol):
+    """Data outside the plan. The connectors implement it."""
+
+    @property
+    def label(self) -> str: ...
+
+
+class Scan(Node, frozen=True, eq=False, kw_only=True):
+    source: Source
+
+
+class Values(Node, frozen=True, eq=False, kw_only=True):
+    """Constant rows, already of the columns' types. One row of no columns is a SELECT without FROM."""
+
+    rows: tuple[tuple[Expr, ...], ...]
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return tuple(value for row in self.rows for value in row)
+
+
+class Range(Node, frozen=True, eq=False, kw_only=True):
+    """One bigint column that counts from `start` up to, but not including, `stop`."""
+
+    start: int
+    stop: int
+    step: int = 1
+
+
+class Unary(Node, frozen=True, eq=False, kw_only=True):
+    input: Node
+
+    @property
+    def inputs(self) -> tuple[Node, ...]:
+        return (self.input,)
+
+
+class Project(Unary, frozen=True, eq=False, kw_only=True):
+    """Each column is either one of the input's or made by an item. Items may hold windows and one generator."""
+
+    items: tuple[Item, ...]
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return tuple(item.value for item in self.items)
+
+
+class Filter(Unary, frozen=True, eq=False, kw_only=True):
+    condition: Expr
+    text: str | None = None
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (self.condition,)
+
+
+class Pivot(Struct, frozen=True):
+    """How Spark says what an aggregate's filtered items spell out."""
+
+    column: Column
+    values: tuple[object, ...] | None
+    """None when they were discovered from the data."""
+    aggregates: tuple[str, ...]
+
+
+class Aggregate(Unary, frozen=True, eq=False, kw_only=True):
+    """Keys are input columns. Outside their aggregate calls, items use only keys."""
+
+    keys: tuple[Column, ...]
+    items: tuple[Item, ...]
+    grouping_sets: tuple[tuple[Column, ...], ...] | None = None
+    pivot: Pivot | None = None
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (*self.keys, *(item.value for item in self.items))
+
+
+class Join(Node, frozen=True, eq=False, kw_only=True):
+    """The sides share no column. Each column is one side's or made by an item, as a merged key is."""
+
+    left: Node
+    right: Node
+    how: JoinKind
+    condition: Expr
+    items: tuple[Item, ...] = ()
+    using: tuple[str, ...] = ()
+    """The keys' names, for a join by name."""
+    text: str | None = None
+    broadcast: Literal["left", "right"] | None = None
+    lateral: tuple[Column, ...] = ()
+    """The left columns that the right side reads."""
+
+    @property
+    def inputs(self) -> tuple[Node, ...]:
+        return self.left, self.right
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (self.condition, *self.lateral, *(item.value for item in self.items))
+
+
+class SetOperation(Node, frozen=True, eq=False, kw_only=True):
+    """The parts match by position and already have the columns' types."""
+
+    operator: Literal["union", "intersect", "except"]
+    parts: tuple[Node, ...]
+    distinct: bool = False
+
+    @property
+    def inputs(self) -> tuple[Node, ...]:
+        return self.parts
+
+
+class Sort(Unary, frozen=True, eq=False, kw_only=True):
+    """Its keys are its `ordering`."""
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return tuple(key.value for key in self.ordering)
+
+
+class Limit(Unary, frozen=True, eq=False, kw_only=True):
+    count: int | None
+    offset: int = 0
+
+
+class Deduplicate(Unary, frozen=True, eq=False, kw_only=True):
+    """Keeps one row per key: the first, if the input has an ordering."""
+
+    keys: tuple[Column, ...]
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (*self.keys, *(key.value for key in self.input.ordering))
+
+
+class Repartition(Unary, frozen=True, eq=False, kw_only=True):
+    """Changes how rows are spread over tasks and files, never the rows."""
+
+    method: Literal["hash", "range", "coalesce"]
+    count: int | None
+    keys: tuple[str, ...] = ()
+
+
+class Checkpoint(Unary, frozen=True, eq=False, kw_only=True):
+    reliable: bool = False
+
+
+class Query(Unary, frozen=True, eq=False, kw_only=True):
+    """A whole SQL query. Spark runs the text over the views; the embedded engine runs `input`, its lowering."""
+
+    text: str
+    views: tuple[tuple[str, Node], ...]
+
+
+def item_columns(items: Sequence[Item]) -> tuple[Column, ...]:
+    return tuple(column for item in items for column in item.columns)

@@ -1,0 +1,47 @@
+"""The items of a select list as named outputs."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from levada.errors import LevadaError
+from levada.plan.build import Output, named
+from levada.plan.nodes import Item
+from levada.sql.bind import Binder, is_star, written_name
+from levada.sql.expressions import Call, Column, Expr
+from levada.sql.naming import generated_name
+from levada.sql.scope import Scope
+from levada.sql.types import ArrayType, StructType
+
+
+def select_item(node: exp.Expr, scope: Scope, text: str | None = None) -> list[Output]:
+    """One item's outputs. Its alias becomes visible to later items through `scope`."""
+    binder = Binder(scope)
+    if is_star(node):
+        return [_output(value, written_name(node, value) or "", None) for value in binder.star(node)]
+    aliases = [each.name for each in node.expressions] if isinstance(node, exp.Aliases) else []
+    aliases += [node.alias] if isinstance(node, exp.Alias) else []
+    value = binder.bind(node.this if aliases else node)
+    if isinstance(value, Call) and value.kind == "generator":
+        return [generated(value, aliases, text)]
+    if len(aliases) > 1:
+        raise LevadaError("only a generator, such as explode, can have several aliases")
+    if not aliases:
+        return [_output(value, written_name(node, value) or generated_name(value), text)]
+    scope.aliases[aliases[0].lower()] = value
+    return [named(value, aliases[0], text)]
+
+
+def _output(value: Expr, name: str, text: str | None) -> Output:
+    if isinstance(value, Column):
+        return value if value.name == name else named(value, name, text, value.table)
+    return named(value, name, text)
+
+
+def generated(generator: Call, names: list[str], text: str | None = None, table: str | None = None) -> Item:
+    """A generator's type is an array of structs: a row for each element and a column for each field."""
+    assert isinstance(generator.type, ArrayType) and isinstance(row := generator.type.element, StructType)
+    if names and len(names) != len(row.fields):
+        raise LevadaError(f"{generator.name} makes {len(row.fields)} column(s), but {len(names)} name(s) are given")
+    pairs = zip(row.fields, names or [each.name for each in row.fields], strict=True)
+    return Item(generator, tuple(Column(each.type, name, table) for each, name in pairs), text)

@@ -1,0 +1,1 @@
+"""Spark SQL expressions: parsed, resolved and typed, each with its exact DuckDB form."""

@@ -1,0 +1,282 @@
+"""Prints typed expressions as DuckDB SQL. Users' text enters only through `quote_text` and `quote_identifier`."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from functools import cache
+from typing import NamedTuple
+
+from levada.errors import UnsupportedError
+from levada.sql import types
+from levada.sql.expressions import (
+    Apply,
+    ArrowFunction,
+    Call,
+    Column,
+    Expr,
+    Lambda,
+    Literal,
+    Modifiers,
+    Native,
+    NativeAggregate,
+    Relation,
+    Slot,
+    SortKey,
+    Subquery,
+    Variable,
+    Window,
+)
+from levada.sql.types import DataType, quote_identifier
+
+FAILURE_MARK = re.compile(r"\[levada (\d+)\] (.*)", re.DOTALL)
+"""How a failure raised by our own SQL looks: the number of its origin, then the message."""
+
+_REFERENCE = re.compile(r"\$(\d+|origin|\$)")
+_MAX_TEXT = 20_000_000
+
+
+def quote_text(text: str) -> str:
+    quoted = "'" + text.replace("'", "''") + "'"
+    return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
+
+
+def column_name(column: Column) -> str:
+    return quote_identifier(f"{column.name[:40]}#{column.id}".replace("\0", ""))
+
+
+class _Text(NamedTuple):
+    sql: str
+    cheap: bool = False
+    """May be repeated at no cost."""
+    relational: bool = False
+    """Holds an aggregate, window or subquery, which DuckDB does not allow inside a lambda."""
+
+
+class _Closure(NamedTuple):
+    function: Lambda
+    frame: _Frame
+
+
+class _Frame(NamedTuple):
+    """What the slots, variables and native aggregates at this point stand for."""
+
+    slots: Sequence[_Text | _Closure]
+    variables: dict[int, _Text]
+    modifiers: Modifiers | None = None
+    caller: _Frame | None = None
+
+
+class Printer:
+    def __init__(self, subquery: Callable[[Relation], str] | None = None) -> None:
+        self.origin = 0
+        self.arrow_functions: dict[str, tuple[ArrowFunction, tuple[DataType, ...], DataType]] = {}
+        self._subquery = subquery
+        self._shared_count = 0
+
+    def text(self, expr: Expr) -> str:
+        return self._print(expr, _Frame((), {})).sql
+
+    def order(self, keys: Iterable[SortKey]) -> str:
+        return self._order(keys, _Frame((), {}))
+
+    def _print(self, expr: Expr, frame: _Frame) -> _Text:
+        match expr:
+            case Column():
+                return _Text(column_name(expr), cheap=True)
+            case Literal():
+                return _Text(_literal(expr), cheap=True)
+            case Variable():
+                return frame.variables.get(expr.id) or _Text(f"v{expr.id}", cheap=True)
+            case Slot():
+                argument = frame.slots[expr.position]
+                assert isinstance(argument, _Text), "a lambda argument is used through apply()"
+                return argument
+            case Native():
+                return self._native(expr, frame)
+            case Call():
+                return self._call(expr, frame)
+            case NativeAggregate():
+                return self._aggregate(expr, frame)
+            case Lambda():
+                body = self._print(expr.body, frame)
+                return _Text(f"lambda {', '.join(f'v{each.id}' for each in expr.parameters)}: {body.sql}", cheap=True)
+            case Apply():
+                return self._apply(expr, frame)
+            case Subquery():
+                return self._nested_query(expr, frame)
+        raise AssertionError(expr)
+
+    def _native(self, expr: Native, frame: _Frame) -> _Text:
+        template = expr.template
+        if expr.arrow_function:
+            signature = tuple(each.type for each in expr.arguments)
+            name = f"{expr.arrow_function.name}_{hash((expr.arrow_function, signature, expr.type)) % 2**40:x}"
+            self.arrow_functions[name] = (expr.arrow_function, signature, expr.type)
+            template = name + template
+
+        def fill(arguments: Sequence[_Text | _Closure]) -> _Text:
+            texts = [each for each in arguments if isinstance(each, _Text)]
+            fixed = {"origin": str(self.origin), "$": "$"}
+            sql = _REFERENCE.sub(lambda at: fixed.get(at[1]) or texts[int(at[1])].sql, template)
+            return _Text(f"({sql})", relational=any(each.relational for each in texts))
+
+        return self._sharing([self._print(each, frame) for each in expr.arguments], _template_uses(template), fill)
+
+    def _call(self, expr: Call, frame: _Frame) -> _Text:
+        arguments = [self._argument(each, frame) for each in expr.arguments]
+
+        def fill(slots: Sequence[_Text | _Closure]) -> _Text:
+            return self._print(expr.body, _Frame(slots, frame.variables, expr.modifiers, frame))
+
+        if expr.kind in ("aggregate", "window"):
+            return fill(arguments)
+        return self._sharing(arguments, _slot_uses(expr.body), fill)
+
+    def _argument(self, expr: Expr, frame: _Frame) -> _Text | _Closure:
+        if isinstance(expr, Slot):
+            return frame.slots[expr.position]
+        return _Closure(expr, frame) if isinstance(expr, Lambda) else self._print(expr, frame)
+
+    def _apply(self, expr: Apply, frame: _Frame) -> _Text:
+        closure = self._argument(expr.function, frame)
+        assert isinstance(closure, _Closure)
+        parameters = closure.function.parameters
+
+        def fill(values: Sequence[_Text | _Closure]) -> _Text:
+            bound = {each.id: text for each, text in zip(parameters, values, strict=True) if isinstance(text, _Text)}
+            variables = closure.frame.variables | bound
+            return self._print(closure.function.body, closure.frame._replace(variables=variables))
+
+        values = [self._print(value, frame) for value in expr.values[: len(parameters)]]
+        return self._sharing(values, Counter(dict.fromkeys(range(len(values)), 2)), fill)
+
+    def _sharing(
+        self,
+        arguments: Sequence[_Text | _Closure],
+        uses: Counter[int],
+        fill: Callable[[Sequence[_Text | _Closure]], _Text],
+    ) -> _Text:
+        """Evaluate each repeated argument once, so that nested calls do not grow exponentially."""
+        costly = {at: each for at, each in enumerate(arguments) if isinstance(each, _Text) and not each.cheap}
+        if not any(uses[at] > 1 for at in costly):
+            return _bounded(fill(arguments))
+        shared = {at: each for at, each in costly.items() if uses[at] > 1 or each.relational}
+        names = {at: f"s{self._shared_count + offset}" for offset, at in enumerate(shared)}
+        self._shared_count += len(shared)
+        body = fill([_Text(names[at], cheap=True) if at in names else each for at, each in enumerate(arguments)])
+        if body.relational:
+            return _bounded(fill(arguments))
+        sql = f"invoke(lambda {', '.join(names.values())}: {body.sql}, {', '.join(v.sql for v in shared.values())})"
+        return _bounded(_Text(sql, relational=any(each.relational for each in shared.values())))
+
+    def _aggregate(self, expr: NativeAggregate, frame: _Frame) -> _Text:
+        modifiers = frame.modifiers or Modifiers()
+        caller = frame.caller or frame
+        inside = ", ".join(self._print(each, frame).sql for each in expr.arguments)
+        if modifiers.distinct or expr.distinct:
+            inside = f"DISTINCT {inside}"
+        if expr.order:
+            inside += f" ORDER BY {self._order(expr.order, frame)}"
+        if expr.ignore_nulls:
+            inside += " IGNORE NULLS"
+        sql = f"{expr.function}({inside})"
+        conditions = [(expr.filter, frame), (modifiers.filter, caller)]
+        if tests := [self._print(test, where).sql for test, where in conditions if test is not None]:
+            sql += f" FILTER (WHERE {' AND '.join(tests)})"
+        if modifiers.window:
+            sql += f" OVER ({self._window(modifiers.window, caller)})"
+        return _Text(sql, relational=True)
+
+    def _window(self, window: Window, frame: _Frame) -> str:
+        clauses = []
+        if window.partition:
+            clauses.append(f"PARTITION BY {', '.join(self._print(each, frame).sql for each in window.partition)}")
+        if window.order:
+            clauses.append(f"ORDER BY {self._order(window.order, frame)}")
+        if bounds := window.frame:
+            start, end = _bound(bounds.start, "PRECEDING"), _bound(bounds.end, "FOLLOWING")
+            clauses.append(f"{bounds.unit.upper()} BETWEEN {start} AND {end}")
+        return " ".join(clauses)
+
+    def _order(self, keys: Iterable[SortKey], frame: _Frame) -> str:
+        return ", ".join(
+            f"{self._print(key.value, frame).sql} {'DESC' if key.descending else 'ASC'}"
+            f" NULLS {'FIRST' if key.nulls_first else 'LAST'}"
+            for key in keys
+        )
+
+    def _nested_query(self, expr: Subquery, frame: _Frame) -> _Text:
+        assert self._subquery is not None
+        origin, query = self.origin, self._subquery(expr.plan)
+        self.origin = origin
+        operands = ", ".join(self._print(each, frame).sql for each in expr.operands)
+        forms = {"scalar": f"({query})", "exists": f"(EXISTS ({query}))", "in": f"(({operands}) IN ({query}))"}
+        return _Text(forms[expr.kind], relational=True)
+
+
+def _bounded(text: _Text) -> _Text:
+    if len(text.sql) > _MAX_TEXT:
+        raise UnsupportedError("this expression is too large for the embedded engine; split it over several steps")
+    return text
+
+
+def _bound(offset: Expr | None, unbounded_side: str) -> str:
+    if offset is None:
+        return f"UNBOUNDED {unbounded_side}"
+    assert isinstance(offset, Literal) and isinstance(offset.value, int | float | Decimal)
+    if offset.value == 0:
+        return "CURRENT ROW"
+    return f"{_literal(Literal(offset.type, abs(offset.value)))} {'PRECEDING' if offset.value < 0 else 'FOLLOWING'}"
+
+
+@cache
+def _template_uses(template: str) -> Counter[int]:
+    return Counter(int(position) for position in _REFERENCE.findall(template) if position.isdigit())
+
+
+def _slot_uses(body: Expr) -> Counter[int]:
+    """How often a body evaluates each slot. Inside a lambda that is once per element, which counts as twice."""
+    uses: Counter[int] = Counter()
+    pending = [(body, 1)]
+    while pending:
+        expr, weight = pending.pop()
+        match expr:
+            case Slot():
+                uses[expr.position] += weight
+            case Native() | Call() | NativeAggregate():
+                pending += [(each, weight) for each in expr.arguments]
+            case Lambda():
+                pending.append((expr.body, 2))
+            case Apply(function=Lambda() as function):
+                pending += [(each, weight) for each in (function.body, *expr.values)]
+            case Apply():
+                pending += [(each, weight) for each in expr.values]
+    return uses
+
+
+def _literal(constant: Literal) -> str:
+    value, data_type = constant.value, constant.type
+    match value:
+        case None:
+            return "NULL" if data_type == types.NULL else f"CAST(NULL AS {data_type.storage})"
+        case bool():
+            return "true" if value else "false"
+        case str() if data_type == types.STRING:
+            return quote_text(value)
+        case bytes():
+            return f"unhex('{value.hex()}')"
+        case int() if data_type == types.INT and value >= 0:
+            return str(value)
+        case int() if data_type == types.DATE:
+            return f"(DATE '1970-01-01' + {value})"
+        case int() if data_type in (types.TIMESTAMP, types.TIMESTAMP_NTZ):
+            return f"make_timestamp{'tz' if data_type == types.TIMESTAMP else ''}(CAST('{value}' AS BIGINT))"
+        case Decimal():
+            value = format(value, "f")
+        case float() if math.isnan(value):
+            value = "nan"
+    return f"CAST({quote_text(str(value))} AS {data_type.storage})"
