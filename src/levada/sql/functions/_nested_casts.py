@@ -4,34 +4,61 @@ from __future__ import annotations
 
 from levada.sql.coercion import cast
 from levada.sql.expressions import Expr
-from levada.sql.forms import lambda_of, native, references, stored_as
-from levada.sql.types import STRING, ArrayType, DataType, Field, MapType, StructType
+from levada.sql.forms import native, references, stored_as
+from levada.sql.functions._containers import (
+    fields_of,
+    joined,
+    keys_of,
+    map_of,
+    mapped,
+    mapped_entries,
+    struct_of,
+    unless_null,
+    values_of,
+)
+from levada.sql.registry import ArgumentError
+from levada.sql.settings import settings
+from levada.sql.types import INTEGRALS, NULL, STRING, ArrayType, DataType, MapType, StructType
 
 
 def nested_cast(value: Expr, target: DataType) -> Expr:
-    return _to_text(value) if target == STRING else stored_as(value, target)
+    source = value.type
+    if target == STRING:
+        return _to_text(value)
+    if type(source) is not type(target) or len(source.children) != len(target.children):
+        raise ArgumentError(f"{source} cannot be cast to {target}")
+    if isinstance(target, StructType):
+        pairs = zip(target.fields, fields_of(value), strict=True)
+        return unless_null(struct_of([(field.name, cast(each, field.type)) for field, each in pairs]), value)
+    if isinstance(source, MapType) and isinstance(target, MapType):
+        if settings().mode != "ansi" and source.key == STRING != target.key:
+            raise ArgumentError(f"a map's key could become null in a cast from {source.key} to {target.key}")
+        return map_of(cast(keys_of(value), ArrayType(target.key)), cast(values_of(value), ArrayType(target.value)))
+    [element], [wanted] = source.children, target.children
+    if element == NULL or (element.is_integral and wanted.is_integral and _is_wider(wanted, element)):
+        return stored_as(value, target)
+    return mapped(value, lambda each: cast(each, wanted))
+
+
+def _is_wider(left: DataType, right: DataType) -> bool:
+    return INTEGRALS.index(left) > INTEGRALS.index(right)
 
 
 def _shown(value: Expr) -> Expr:
     return native("coalesce($0, 'null')", STRING, cast(value, STRING))
 
 
-def _fields(value: Expr) -> list[Expr]:
-    return [
-        _shown(native("struct_extract_at($0, $1)", each, value, at + 1)) for at, each in enumerate(value.type.children)
-    ]
+def _shown_entry(key: Expr, value: Expr) -> Expr:
+    return native("$0 || ' -> ' || $1", STRING, _shown(key), _shown(value))
 
 
 def _to_text(value: Expr) -> Expr:
-    joined = "$2 || array_to_string(list_transform($0, $1), ', ') || $3"
-    if isinstance(value.type, ArrayType):
-        return native(joined, STRING, value, lambda_of(_shown, value.type.element), "[", "]")
-    if isinstance(value.type, MapType):
-        entry = StructType((Field("key", value.type.key), Field("value", value.type.value)))
-        show = lambda_of(lambda each: native("$0 || ' -> ' || $1", STRING, *_fields(each)), entry)
-        return native(joined, STRING, native("map_entries($0)", ArrayType(entry), value), show, "{", "}")
-    fields = _fields(value)
-    listed = references(len(fields), start=1)
-    return native(
-        f"CASE WHEN $0 IS NOT NULL THEN '{{' || concat_ws(', ', {listed}) || '}}' END", STRING, value, *fields
-    )
+    if isinstance(value.type, StructType):
+        fields = [_shown(each) for each in fields_of(value)]
+        inside: Expr = native(f"concat_ws(', ', {references(len(fields))})", STRING, *fields)
+    elif isinstance(value.type, MapType):
+        inside = joined(mapped_entries(value, _shown_entry), ", ")
+    else:
+        inside = joined(mapped(value, _shown), ", ")
+    opening, closing = "[]" if isinstance(value.type, ArrayType) else "{}"
+    return unless_null(native("concat($0, $1, $2)", STRING, opening, inside, closing), value)
