@@ -1,0 +1,121 @@
+"""Dates, timestamps and intervals from their fields."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+
+from levada.errors import UnsupportedError
+from levada.sql.coercion import cast, expect
+from levada.sql.expressions import Expr, literal
+from levada.sql.forms import let_all, native
+from levada.sql.functions._calendar import date_of, or_invalid, wall_time_of, with_zone
+from levada.sql.functions._clock import DAY, HOUR, MINUTE, SECOND, instant
+from levada.sql.functions._interval_casts import HUGEINT, calendar_interval, narrowed
+from levada.sql.functions._temporal_arithmetic import DAY_TO_SECOND, YEAR_TO_MONTH
+from levada.sql.registry import ArgumentError, Label, function
+from levada.sql.settings import trying
+from levada.sql.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP, TIMESTAMP_NTZ, DataType, DecimalType
+
+_ZERO = literal(0)
+
+
+def _padded(*defaults: str) -> Label:
+    return lambda value, names: f"{value.name}({', '.join([*names, *defaults[len(names) :]])})"
+
+
+def _micros(seconds: Expr, precision: int) -> Expr:
+    exact = expect(seconds, DecimalType(precision, 6))
+    return native(f"CAST(CAST($0 AS DECIMAL(25,6)) * {SECOND} AS BIGINT)", BIGINT, exact)
+
+
+@function("make_date")
+def make_date(year: Expr, month: Expr, day: Expr) -> Expr:
+    def build(*fields: Expr) -> Expr:
+        y, m, d = fields
+        return or_invalid(date_of(y, m, d), [*fields], "there is no date ", y, "-", m, "-", d)
+
+    return let_all([expect(each, INT) for each in (year, month, day)], build)
+
+
+def _wall_time(*fields: Expr) -> Expr:
+    year, month, day, hour, minute, count = fields
+    # A second of exactly 60 rolls over to the next minute.
+    valid = native(f"CASE WHEN $0 BETWEEN 0 AND {MINUTE} THEN $0 END", BIGINT, count)
+    wall = wall_time_of(date_of(year, month, day), hour, minute, 0, valid)
+    shown = (year, "-", month, "-", day, " ", hour, ":", minute, ":", native(f"$0 / {SECOND}", DOUBLE, count))
+    return or_invalid(wall, [*fields], "there is no timestamp ", *shown)
+
+
+def _timestamp(fields: tuple[Expr, ...], result: DataType) -> Expr:
+    if len(fields) == 1 and result == TIMESTAMP:
+        return cast(expect(fields[0], DATE), TIMESTAMP)
+    if len(fields) in (2, 3):
+        raise UnsupportedError("the embedded engine cannot make a timestamp from a value of the type time")
+    if len(fields) != 6 and (len(fields), result) != (7, TIMESTAMP):
+        raise ArgumentError("the year, month, day, hour, minute and second are needed")
+    numbers = [*(expect(each, INT) for each in fields[:5]), _micros(fields[5], 16)]
+    if len(fields) == 7:
+        numbers[0] = native("CASE WHEN $1 IS NOT NULL THEN $0 END", INT, numbers[0], fields[6])
+    wall = let_all(numbers, _wall_time)
+    return cast(wall, result) if len(fields) == 6 else with_zone(wall, fields[6], instant)
+
+
+def _define_timestamp(name: str, result: DataType) -> None:
+    @function(name)
+    def make(*fields: Expr) -> Expr:
+        return _timestamp(fields, result)
+
+    @function(f"try_{name}")
+    def try_make(*fields: Expr) -> Expr:
+        # Converting the arguments is not part of the attempt.
+        kinds = (*[INT] * 5, DecimalType(16, 6), STRING)
+        typed = tuple(map(expect, fields, kinds)) if len(fields) in (6, 7) else fields
+        with trying():
+            return _timestamp(typed, result)
+
+
+_define_timestamp("make_timestamp", TIMESTAMP)
+_define_timestamp("make_timestamp_ltz", TIMESTAMP)
+_define_timestamp("make_timestamp_ntz", TIMESTAMP_NTZ)
+
+
+def _total(*amounts: tuple[Expr, int]) -> Expr:
+    template = " + ".join(f"CAST(${at} AS HUGEINT) * {size}" for at, (_, size) in enumerate(amounts))
+    return native(template, HUGEINT, *(each for each, _ in amounts))
+
+
+@function("make_ym_interval", label=_padded("0", "0"))
+def make_ym_interval(years: Expr = _ZERO, months: Expr = _ZERO) -> Expr:
+    return narrowed(_total((expect(years, INT), 12), (expect(months, INT), 1)), YEAR_TO_MONTH)
+
+
+@function("make_dt_interval", label=_padded("0", "0", "0", "0.000000"))
+def make_dt_interval(days: Expr = _ZERO, hours: Expr = _ZERO, minutes: Expr = _ZERO, seconds: Expr = _ZERO) -> Expr:
+    whole = zip((expect(each, INT) for each in (days, hours, minutes)), (DAY, HOUR, MINUTE), strict=True)
+    return narrowed(_total(*whole, (_micros(seconds, 18), 1)), DAY_TO_SECOND)
+
+
+def _define_interval(name: str) -> None:
+    @function(name, label=_padded(*"000000", "0.000000"))
+    def make(*fields: Expr) -> Expr:
+        if len(fields) > 7:
+            raise ArgumentError("it takes years, months, weeks, days, hours, minutes and seconds")
+        *whole, seconds = [*fields, *[_ZERO] * (7 - len(fields))]
+        numbers = [*(expect(each, INT) for each in whole), _micros(seconds, 18)]
+        with trying() if name.startswith("try_") else nullcontext():
+            return let_all(numbers, _interval)
+
+
+def _interval(*fields: Expr) -> Expr:
+    years, months, weeks, days, hours, minutes, count = fields
+    with trying():
+        result = calendar_interval(
+            narrowed(_total((years, 12), (months, 1)), INT),
+            narrowed(_total((weeks, 7), (days, 1)), INT),
+            narrowed(_total((hours, HOUR), (minutes, MINUTE), (count, 1)), BIGINT),
+        )
+    return or_invalid(result, [*fields], "the interval is too long")
+
+
+_define_interval("make_interval")
+_define_interval("try_make_interval")
