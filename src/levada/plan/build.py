@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
+
+from msgspec import structs
 
 from levada.errors import LevadaError
 from levada.plan.graph import is_generator
@@ -22,9 +24,20 @@ from levada.plan.nodes import (
     Values,
     item_columns,
 )
-from levada.sql import expressions
-from levada.sql.coercion import cast, wider_type
-from levada.sql.expressions import Call, Column, Expr, SortKey, children, has_aggregate, has_window, walk
+from levada.sql import expressions, types
+from levada.sql.coercion import cast, unify, wider_type
+from levada.sql.expressions import (
+    Call,
+    Column,
+    Expr,
+    SortKey,
+    children,
+    has_aggregate,
+    has_window,
+    is_windowed,
+    substitute,
+    walk,
+)
 from levada.sql.registry import call
 from levada.sql.scope import Scope
 
@@ -45,10 +58,21 @@ def one_row() -> Node:
     return Values(columns=(), rows=((),))
 
 
+def one_column(values: Sequence[Expr], where: str) -> list[Expr]:
+    """The values in their common type, where Spark does not mix text with other types."""
+    kinds = dict.fromkeys(each.type for each in values if each.type != types.NULL)
+    if types.STRING in kinds and len(kinds) > 1:
+        raise LevadaError(f"{where} cannot put {' and '.join(map(str, kinds))} in one column")
+    return unify(values)
+
+
 def project(source: Node, outputs: Sequence[Output]) -> Node:
     items = tuple(each for each in outputs if isinstance(each, Item))
     columns = tuple(column for each in outputs for column in (each.columns if isinstance(each, Item) else (each,)))
     values = [item.value for item in items]
+    if inner := _nested_windows(values):
+        source, values = computed(source, values, lambda each: id(each) in inner)
+        items = tuple(structs.replace(item, value=value) for item, value in zip(items, values, strict=True))
     if has_aggregate(*values):
         raise LevadaError("an aggregate function needs a group_by step or an OVER clause here")
     generators = [each for each in walk(*values) if isinstance(each, Call) and each.kind == "generator"]
@@ -58,11 +82,28 @@ def project(source: Node, outputs: Sequence[Output]) -> Node:
     return Project(input=source, columns=columns, items=items, hidden=source.hidden, ordering=ordering)
 
 
+def _nested_windows(values: Sequence[Expr]) -> set[int]:
+    inside = [child for each in walk(*values) if is_windowed(each) for child in children(each)]
+    return {id(each) for each in walk(*inside) if is_windowed(each)}
+
+
+def computed(source: Node, values: Sequence[Expr], wanted: Callable[[Expr], bool]) -> tuple[Node, list[Expr]]:
+    """`source` with a column for each wanted part of `values`, and the values in terms of those columns."""
+    items: dict[int, Item] = {}
+
+    def column_for(part: Expr) -> Expr | None:
+        return items.setdefault(id(part), named(part, "computed")).columns[0] if wanted(part) else None
+
+    replaced = [substitute(each, column_for) for each in values]
+    return (project(source, [*source.columns, *items.values()]) if items else source), replaced
+
+
 def alias(source: Node, table: str | None, names: Sequence[str] | None = None) -> Node:
     """The same rows under a table name, as new columns, so that one node can be both sides of a join."""
-    pairs = zip(source.columns, names or [each.name for each in source.columns], strict=True)
-    items = tuple(named(column, name, table=table) for column, name in pairs)
-    return Project(input=source, columns=item_columns(items), items=items, ordering=source.ordering)
+    pairs = list(zip(source.columns, names or [each.name for each in source.columns], strict=True))
+    items = {pair: named(*pair, table=table) for pair in pairs}
+    columns = tuple(items[pair].columns[0] for pair in pairs)
+    return Project(input=source, columns=columns, items=tuple(items.values()), ordering=source.ordering)
 
 
 def check_row_wise(value: Expr, where: str) -> None:
@@ -84,12 +125,16 @@ def aggregate(source: Node, keys: Sequence[Column], items: Sequence[Item], **det
     return Aggregate(input=source, columns=columns, keys=tuple(keys), items=tuple(items), **details)
 
 
+def ungrouped_error(column: Column) -> LevadaError:
+    return LevadaError(f'column "{column.name}" is neither grouped by nor inside an aggregate function')
+
+
 def _check_grouped(value: Expr, ungrouped: set[Column]) -> None:
     if isinstance(value, Call) and value.is_aggregate:
         if has_aggregate(*children(value)) or has_window(*children(value)):
             raise LevadaError(f"{value.name} cannot hold another aggregate or window function")
     elif isinstance(value, Column) and value in ungrouped:
-        raise LevadaError(f'column "{value.name}" is neither grouped by nor inside an aggregate function')
+        raise ungrouped_error(value)
     else:
         for child in children(value):
             _check_grouped(child, ungrouped)

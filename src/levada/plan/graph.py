@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from levada.plan.nodes import Aggregate, Item, Join, Node, Project, SetOperation
-from levada.sql.expressions import Call, Column, Expr, Subquery, columns_in, walk
+from levada.sql.expressions import Call, Column, Expr, SortKey, Subquery, columns_in, walk
 
 Demand = tuple[Node, Iterable[Column]]
 """A node, and the columns of it that something reads."""
+
+_ORDER_SENSITIVE = frozenset(
+    ("first", "first_value", "any_value", "last", "last_value", "collect_list", "array_agg", "listagg", "string_agg")
+)
 
 
 def nested_plans(expressions: Iterable[Expr]) -> list[Node]:
@@ -42,6 +46,14 @@ def live_items(items: Iterable[Item], needed: set[Column]) -> list[Item]:
     return [item for item in items if not needed.isdisjoint(item.columns) or is_generator(item)]
 
 
+def followed_order(node: Node) -> tuple[SortKey, ...]:
+    """The order of its input, if `node` has a call, such as `first`, whose result depends on it."""
+    if not isinstance(node, Aggregate | Project) or not node.input.ordering:
+        return ()
+    follows = any(isinstance(each, Call) and each.name in _ORDER_SENSITIVE for each in walk(*node.expressions))
+    return node.input.ordering if follows else ()
+
+
 def needed_columns(
     demands: Iterable[Demand], computed: Callable[[Node], bool] = lambda _: False
 ) -> dict[Node, set[Column]]:
@@ -54,7 +66,7 @@ def needed_columns(
     for node in reversed(order):
         if node not in needed or computed(node):
             continue
-        expressions = _live_expressions(node, needed[node])
+        expressions = [*_live_expressions(node, needed[node]), *(key.value for key in followed_order(node))]
         for plan in nested_plans(expressions):
             needed.setdefault(plan, set()).update(plan.columns)
         wanted = needed[node] | columns_in(*expressions)

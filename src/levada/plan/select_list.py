@@ -8,7 +8,7 @@ from levada.errors import LevadaError
 from levada.plan.build import Output, named
 from levada.plan.nodes import Item
 from levada.sql.bind import Binder, is_star, written_name
-from levada.sql.expressions import Call, Column, Expr
+from levada.sql.expressions import Call, Column, Expr, children, walk
 from levada.sql.naming import generated_name
 from levada.sql.scope import Scope
 from levada.sql.types import ArrayType, StructType
@@ -22,6 +22,7 @@ def select_item(node: exp.Expr, scope: Scope, text: str | None = None) -> list[O
     aliases = [each.name for each in node.expressions] if isinstance(node, exp.Aliases) else []
     aliases += [node.alias] if isinstance(node, exp.Alias) else []
     value = binder.bind(node.this if aliases else node)
+    _check_aliases_used(value, scope)
     if isinstance(value, Call) and value.kind == "generator":
         return [generated(value, aliases, text)]
     if len(aliases) > 1:
@@ -30,6 +31,14 @@ def select_item(node: exp.Expr, scope: Scope, text: str | None = None) -> list[O
         return [_output(value, written_name(node, value) or generated_name(value), text)]
     scope.aliases[aliases[0].lower()] = value
     return [named(value, aliases[0], text)]
+
+
+def _check_aliases_used(value: Expr, scope: Scope) -> None:
+    calls = [each for each in walk(value) if isinstance(each, Call) and each.kind in ("aggregate", "window")]
+    inside = {id(part) for each in calls for part in walk(*children(each)) if isinstance(part, Call)}
+    for name, alias in scope.aliases.items() if inside else ():
+        if id(alias) in inside and name != "grouping__id":
+            raise LevadaError(f'an aggregate or window function cannot use "{name}", an alias in the same select list')
 
 
 def _output(value: Expr, name: str, text: str | None) -> Output:

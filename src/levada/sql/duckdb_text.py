@@ -10,6 +10,8 @@ from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
+from msgspec import structs
+
 from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.expressions import (
@@ -29,13 +31,17 @@ from levada.sql.expressions import (
     Subquery,
     Variable,
     Window,
+    map_children,
 )
+from levada.sql.sorting import sort_value
 from levada.sql.types import DataType, quote_identifier
 
 FAILURE_MARK = re.compile(r"\[levada (\d+)\] (.*)", re.DOTALL)
 """How a failure raised by our own SQL looks: the number of its origin, then the message."""
 
 _REFERENCE = re.compile(r"\$(\d+|origin|\$)")
+_FOLLOW_ROW_ORDER = ('"first"', '"last"', "first_value", "last_value", "list", "string_agg")
+_NEGATIONS = ("not", "!")
 _MAX_TEXT = 20_000_000
 
 
@@ -73,12 +79,18 @@ class _Frame(NamedTuple):
 class Printer:
     def __init__(self, subquery: Callable[[Relation], str] | None = None) -> None:
         self.origin = 0
+        self.row_order: Sequence[SortKey] = ()
+        """The order of the rows being read, which `first`, `collect_list` and their like follow."""
         self.arrow_functions: dict[str, tuple[ArrowFunction, tuple[DataType, ...], DataType]] = {}
         self._subquery = subquery
         self._shared_count = 0
 
     def text(self, expr: Expr) -> str:
         return self._print(expr, _Frame((), {})).sql
+
+    def condition(self, test: Expr) -> str:
+        """A test for which null is as good as false, which lets DuckDB make a join of IN."""
+        return self.text(_with_unknown(test, lambda _: None))
 
     def order(self, keys: Iterable[SortKey]) -> str:
         return self._order(keys, _Frame((), {}))
@@ -127,7 +139,11 @@ class Printer:
         return self._sharing([self._print(each, frame) for each in expr.arguments], _template_uses(template), fill)
 
     def _call(self, expr: Call, frame: _Frame) -> _Text:
-        arguments = [self._argument(each, frame) for each in expr.arguments]
+        if expr.name in _NEGATIONS:
+            negated = _with_unknown(expr.arguments[0], lambda was: None if was is None else not was)
+            expr = structs.replace(expr, arguments=(negated,))
+        keys = [key.value for key in expr.modifiers.order] if expr.modifiers else []
+        arguments = [self._argument(each, frame) for each in (*expr.arguments, *keys)]
 
         def fill(slots: Sequence[_Text | _Closure]) -> _Text:
             return self._print(expr.body, _Frame(slots, frame.variables, expr.modifiers, frame))
@@ -177,10 +193,13 @@ class Printer:
         modifiers = frame.modifiers or Modifiers()
         caller = frame.caller or frame
         inside = ", ".join(self._print(each, frame).sql for each in expr.arguments)
+        order = expr.order
         if modifiers.distinct or expr.distinct:
             inside = f"DISTINCT {inside}"
-        if expr.order:
-            inside += f" ORDER BY {self._order(expr.order, frame)}"
+        elif expr.function in _FOLLOW_ROW_ORDER and not (modifiers.window and modifiers.window.order):
+            order = (*order, *self.row_order)
+        if order := tuple(key for key in order if not isinstance(key.value, Literal)):
+            inside += f" ORDER BY {self._order(order, frame)}"
         if expr.ignore_nulls:
             inside += " IGNORE NULLS"
         sql = f"{expr.function}({inside})"
@@ -204,18 +223,32 @@ class Printer:
 
     def _order(self, keys: Iterable[SortKey], frame: _Frame) -> str:
         return ", ".join(
-            f"{self._print(key.value, frame).sql} {'DESC' if key.descending else 'ASC'}"
+            f"{self._print(sort_value(key.value), frame).sql} {'DESC' if key.descending else 'ASC'}"
             f" NULLS {'FIRST' if key.nulls_first else 'LAST'}"
             for key in keys
         )
 
     def _nested_query(self, expr: Subquery, frame: _Frame) -> _Text:
         assert self._subquery is not None
-        origin, query = self.origin, self._subquery(expr.plan)
-        self.origin = origin
+        place, query = (self.origin, self.row_order), self._subquery(expr.plan)
+        self.origin, self.row_order = place
         operands = ", ".join(self._print(each, frame).sql for each in expr.operands)
-        forms = {"scalar": f"({query})", "exists": f"(EXISTS ({query}))", "in": f"(({operands}) IN ({query}))"}
+        if not all(isinstance(each, Column) for each in expr.candidates):
+            query = f"SELECT {', '.join(map(self.text, expr.candidates))} FROM ({query})"
+        member = f"(({operands}) IN ({query}))"
+        if expr.if_unknown is not None:
+            member = f"coalesce({member}, {expr.if_unknown})"
+        forms = {"scalar": f"({query})", "exists": f"(EXISTS ({query}))", "in": member}
         return _Text(forms[expr.kind], relational=True)
+
+
+def _with_unknown(test: Expr, change: Callable[[bool | None], bool | None]) -> Expr:
+    """Changes `if_unknown` in the subqueries that only AND, OR and NOT separate from `test`."""
+    if isinstance(test, Subquery):
+        return structs.replace(test, if_unknown=change(test.if_unknown))
+    if isinstance(test, Call) and test.name in ("and", "or", *_NEGATIONS):
+        return map_children(test, lambda each: _with_unknown(each, change))
+    return test
 
 
 def _bounded(text: _Text) -> _Text:
@@ -230,7 +263,10 @@ def _bound(offset: Expr | None, unbounded_side: str) -> str:
     assert isinstance(offset, Literal) and isinstance(offset.value, int | float | Decimal)
     if offset.value == 0:
         return "CURRENT ROW"
-    return f"{_literal(Literal(offset.type, abs(offset.value)))} {'PRECEDING' if offset.value < 0 else 'FOLLOWING'}"
+    distance = _literal(Literal(offset.type, abs(offset.value)))
+    if isinstance(offset.type, types.IntervalType):
+        distance = f"to_{'months' if offset.type.in_months else 'microseconds'}({distance})"
+    return f"{distance} {'PRECEDING' if offset.value < 0 else 'FOLLOWING'}"
 
 
 @cache

@@ -87,6 +87,7 @@ class Modifiers(Struct, frozen=True):
     order: tuple[SortKey, ...] = ()
     """WITHIN GROUP."""
     window: Window | None = None
+    respect_nulls: bool = False
 
 
 class Call(Expr, frozen=True):
@@ -128,8 +129,12 @@ class Subquery(Expr, frozen=True):
     kind: OneOf["scalar", "exists", "in"]
     plan: Relation
     operands: tuple[Expr, ...] = ()
-    """The left side of IN, already of the types of the plan's columns."""
+    """The left side of IN."""
     outer_columns: tuple[Column, ...] = ()
+    candidates: tuple[Expr, ...] = ()
+    """The right side of IN: the plan's columns, cast to the types of the operands."""
+    if_unknown: bool | None = False
+    """What IN gives when nulls leave it open. Spark runs it as a join, so neither IN nor NOT IN is ever null."""
 
 
 class Slot(Expr, frozen=True):
@@ -263,8 +268,12 @@ def has_aggregate(*roots: Expr) -> bool:
     return any(isinstance(expr, Call) and expr.is_aggregate for expr in walk(*roots))
 
 
+def is_windowed(expr: Expr) -> bool:
+    return isinstance(expr, Call) and expr.is_windowed
+
+
 def has_window(*roots: Expr) -> bool:
-    return any(isinstance(expr, Call) and expr.is_windowed for expr in walk(*roots))
+    return any(map(is_windowed, walk(*roots)))
 
 
 def substitute(expr: Expr, replacement: Callable[[Expr], Expr | None]) -> Expr:

@@ -7,10 +7,24 @@ from typing import Literal
 
 from sqlglot import exp
 
-from levada.errors import UnsupportedError
-from levada.sql.expressions import Expr
+from levada.errors import LevadaError
+from levada.sql.coercion import unify
+from levada.sql.expressions import Expr, Subquery
 from levada.sql.scope import Scope
+from levada.sql.types import BOOLEAN
 
 
 def subquery(kind: Literal["scalar", "exists", "in"], node: exp.Expr, scope: Scope, operands: Sequence[Expr]) -> Expr:
-    raise UnsupportedError("the embedded engine has no subqueries")
+    if scope.plan_query is None:
+        raise LevadaError("a subquery cannot be used here")
+    border = Scope(outer=scope)
+    plan = scope.plan_query(node, border)
+    outer_columns = tuple(border.outer_columns)
+    if kind == "exists":
+        return Subquery(BOOLEAN, kind, plan, (), outer_columns)
+    if len(plan.columns) != (wanted := len(operands) or 1):
+        raise LevadaError(f"this subquery must give {wanted} column(s), not {len(plan.columns)}")
+    if kind == "scalar":
+        return Subquery(plan.columns[0].type, kind, plan, (), outer_columns)
+    left, right = zip(*(unify(pair) for pair in zip(operands, plan.columns, strict=True)), strict=True)
+    return Subquery(BOOLEAN, kind, plan, left, outer_columns, right)

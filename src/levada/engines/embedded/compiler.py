@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from levada.errors import Location
 from levada.plan import nodes
-from levada.plan.graph import compared_positions, is_generator, live_items, needed_columns
+from levada.plan.graph import compared_positions, followed_order, is_generator, live_items, needed_columns
 from levada.plan.nodes import Item, Node
 from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column, Expr, Literal, Relation, SortKey
@@ -23,6 +23,16 @@ def listed(selected: Iterable[str]) -> str:
 
 def in_order(columns: Iterable[Column]) -> list[Column]:
     return sorted(columns, key=lambda column: column.id)
+
+
+def _without_negative_zero(source: str, keys: Iterable[Column]) -> str:
+    """Both engines put -0.0 and 0.0 in one group, which Spark always shows as 0.0."""
+    names = dict.fromkeys(column_name(key) for key in keys if key.type.is_floating)
+    return (
+        f"(SELECT * REPLACE ({', '.join(f'{each} + 0 AS {each}' for each in names)}) FROM {source})"
+        if names
+        else source
+    )
 
 
 class Compiler:
@@ -56,6 +66,7 @@ class Compiler:
         sources = [] if isinstance(node, nodes.SetOperation) else [self._relation(each) for each in node.inputs]
         self.printer.origin = len(self.origins)
         self.origins.append(node.origin)
+        self.printer.row_order = followed_order(node)
         return f"({self._select(node, self._needed[node], *sources)})"
 
     def _select(self, node: Node, needed: set[Column], *sources: str) -> str:
@@ -71,7 +82,7 @@ class Compiler:
             case nodes.Project():
                 return self._project(node, needed, *sources)
             case nodes.Filter():
-                return f"SELECT {kept} FROM {sources[0]} WHERE {self.printer.text(node.condition)}"
+                return f"SELECT {kept} FROM {sources[0]} WHERE {self.printer.condition(node.condition)}"
             case nodes.Aggregate():
                 return self._aggregate(node, needed, *sources)
             case nodes.Join():
@@ -85,7 +96,8 @@ class Compiler:
                 return f"SELECT {kept} FROM {sources[0]} LIMIT {count} OFFSET {node.offset}"
             case nodes.Deduplicate():
                 keys = ", ".join(map(column_name, node.keys)) or "true"
-                return f"SELECT DISTINCT ON ({keys}) {kept} FROM {sources[0]}{self._order_by(node.ordering)}"
+                source = _without_negative_zero(sources[0], node.keys)
+                return f"SELECT DISTINCT ON ({keys}) {kept} FROM {source}{self._order_by(node.ordering)}"
         raise AssertionError(node)
 
     def _order_by(self, keys: Sequence[SortKey]) -> str:
@@ -128,12 +140,18 @@ class Compiler:
 
         grouping = names(node.keys) or "()"
         if node.grouping_sets is not None:
-            grouping = f"GROUPING SETS ({', '.join(f'({names(each)})' for each in node.grouping_sets)})"
+            # Spark gives no grand total of no rows.
+            sets, wanted = list(node.grouping_sets), "count(*) > 0" if node.keys else "true"
+            if not set(node.keys) <= {key for each in sets for key in each}:
+                # DuckDB knows a key only if some set has it.
+                sets, wanted = [*sets, node.keys], f"{wanted} AND grouping({grouping}) <> 0"
+            grouping = f"GROUPING SETS ({', '.join(f'({names(each)})' for each in sets)}) HAVING {wanted}"
+        source = _without_negative_zero(source, node.keys)
         return f"SELECT {self._outputs(node.items, needed)} FROM {source} GROUP BY {grouping}"
 
     def _join(self, node: nodes.Join, needed: set[Column], left: str, right: str) -> str:
         joined = f"{left} AS l {_JOINS[node.how]} JOIN {'LATERAL ' * bool(node.lateral)}{right} AS r"
-        return f"SELECT {self._outputs(node.items, needed)} FROM {joined} ON {self.printer.text(node.condition)}"
+        return f"SELECT {self._outputs(node.items, needed)} FROM {joined} ON {self.printer.condition(node.condition)}"
 
     def _set_operation(self, node: nodes.SetOperation, needed: set[Column]) -> str:
         positions = compared_positions(node, needed)

@@ -1,0 +1,98 @@
+"""What a step is, and what it may ask of the planner while it turns into nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, Protocol
+
+from msgspec import Struct, field
+
+from levada.errors import Location, current_origin
+from levada.plan.build import Output
+from levada.plan.nodes import Node
+from levada.spec import Family, Tagged, Text
+from levada.sql.expressions import Column, Expr
+
+STEPS = Family(
+    "step",
+    "type",
+    "levada.steps",
+    retired={"add_column": 'It is called "with_column" now.', "dedupe": 'Did you mean "drop_duplicates"?'},
+)
+step = STEPS.member
+
+
+class Step(Tagged, kw_only=True):
+    """A transformation. Subclass it under `@step("name")`, and it runs on both engines."""
+
+    family: ClassVar[Family] = STEPS
+
+    from_: Annotated[Text | None, "The data set to read. By default, the result of the step before."] = None
+    into: Annotated[Text | None, "A name for the result, for later steps and outputs to read."] = None
+
+    def lower(self, rows: Node, context: Context) -> Node:
+        raise NotImplementedError
+
+
+class Action(Struct, frozen=True, kw_only=True):
+    """Something that looks at the data before any output is written."""
+
+    rows: Node
+    """The data that later steps read too."""
+    query: Node
+    origin: Location | None = field(default_factory=current_origin)
+
+
+class Distinct(Action, frozen=True, kw_only=True):
+    """The rest of the plan depends on the values in `query`'s one column."""
+
+    limit: int
+    too_many: str
+    variable: str | None = None
+
+
+class StopIfEmpty(Action, frozen=True, kw_only=True):
+    message: str
+
+
+class Show(Action, frozen=True, kw_only=True):
+    actions: tuple[str, ...]
+    label: str
+    count: int
+    width: int
+    vertical: bool
+
+
+class Context(Protocol):
+    variables: dict[str, object]
+
+    def expression(self, text: str, rows: Node) -> Expr: ...
+
+    def condition(self, text: str, *sides: Node) -> Expr: ...
+
+    def select(self, texts: Sequence[str], rows: Node, over: Callable[[Any], Any] | None = None) -> list[Output]:
+        """Select-list items. `over` gives, from a Spark DataFrame, what they are aggregates of."""
+
+    def query(self, text: str) -> Node: ...
+
+    def column(self, name: str, rows: Node) -> Column:
+        """The column with this name, which may be in backticks or follow `l.` or `r.`."""
+
+    def source(self, source: Tagged | Text) -> Node:
+        """A source, or a data set by its name."""
+
+    def steps(self, steps: Sequence[Step], rows: Node) -> Node: ...
+
+    def define_view(self, name: str, rows: Node) -> None: ...
+
+    def act(self, action: Action) -> list[object] | None:
+        """For a `Distinct`, the values, or None while the document is only being checked."""
+
+    def warn(self, message: str, location: Location | None = None) -> None: ...
+
+    def must_not_publish(self, column: Column, message: str, location: Location | None) -> None:
+        """It is an error for `column` to reach a destination."""
+
+
+class NeedsDataError(Exception):
+    """The columns from here on depend on the data, so checking has to stop."""
