@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 from levada.sql.coercion import unify
 from levada.sql.expressions import Expr
-from levada.sql.forms import native, references
+from levada.sql.forms import native
 from levada.sql.functions._containers import element_type
 
 
 def concat_arrays(*values: Expr) -> Expr:
     for each in values:
         element_type(each)
-    arrays = unify(values)
-    return native(references(len(arrays), " || "), arrays[0].type, *arrays)
+    # The arrays after a null one are not evaluated.
+    template = "CASE WHEN $0 IS NOT NULL THEN $0 || $1 END"
+    return reduce(lambda left, right: native(template, left.type, left, right), unify(values))
 
 
 def reverse_array(value: Expr) -> Expr:

@@ -8,7 +8,19 @@ from levada.errors import UnsupportedError
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import Operand, lambda_of, native, references, stored_as
 from levada.sql.registry import ArgumentError
-from levada.sql.types import BIGINT, BOOLEAN, NULL, ArrayType, DataType, Field, MapType, StructType, internal
+from levada.sql.types import (
+    BIGINT,
+    BOOLEAN,
+    DOUBLE,
+    FLOAT,
+    NULL,
+    ArrayType,
+    DataType,
+    Field,
+    MapType,
+    StructType,
+    internal,
+)
 
 
 def element_type(array: Expr) -> DataType:
@@ -53,7 +65,18 @@ def map_of(keys: Expr, values: Expr) -> Expr:
     """Like Spark, DuckDB fails on a null or repeated key and on lists of different lengths."""
     if holds_map(element_type(keys)):
         raise ArgumentError("a map's key cannot hold a map")
-    return native("map($0, $1)", MapType(element_type(keys), element_type(values)), keys, values)
+    return native("map($0, $1)", MapType(element_type(keys), element_type(values)), without_negative_zero(keys), values)
+
+
+def without_negative_zero(value: Expr) -> Expr:
+    if not value.type.contains(FLOAT, DOUBLE):
+        return value
+    if isinstance(value.type, StructType):
+        pairs = zip(value.type.fields, fields_of(value), strict=True)
+        return unless_null(struct_of([(field.name, without_negative_zero(each)) for field, each in pairs]), value)
+    if isinstance(value.type, ArrayType):
+        return mapped(value, without_negative_zero)
+    return native("CASE WHEN $0 = 0 THEN abs($0) ELSE $0 END", value.type, value)
 
 
 def fields_of(struct: Expr) -> list[Expr]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from msgspec import structs
 
-from levada.sql.coercion import as_decimal, wider_type
-from levada.sql.functions._containers import holds_map
+from levada.sql.coercion import as_decimal, cast, wider_type
+from levada.sql.expressions import Expr
+from levada.sql.functions._ordering import require_order
 from levada.sql.registry import ArgumentError
 from levada.sql.settings import settings, using
 from levada.sql.types import NULL, STRING, DataType, DecimalType
@@ -33,6 +34,12 @@ def _may_meet(left: DataType, right: DataType, widen_decimals: bool) -> bool:
 
 
 def comparable(data_type: DataType) -> DataType:
-    if holds_map(data_type):
-        raise ArgumentError(f"values of {data_type} cannot be compared")
+    require_order(data_type)
     return data_type
+
+
+def exactly(value: Expr, *accepted: DataType) -> Expr:
+    """For a parameter that Spark never casts to."""
+    if value.type not in (*accepted, NULL):
+        raise ArgumentError(f"{accepted[0]} is needed, not {value.type}")
+    return cast(value, accepted[0]) if value.type == NULL else value

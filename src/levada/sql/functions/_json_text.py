@@ -11,7 +11,7 @@ from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let, native, references, when
 from levada.sql.functions._containers import fields_of, joined, mapped, mapped_entries, unless_null
 from levada.sql.functions._date_patterns import format_timestamp
-from levada.sql.settings import settings
+from levada.sql.settings import trying
 from levada.sql.types import BOOLEAN, STRING, ArrayType, DecimalType, IntervalType, MapType, StructType
 
 
@@ -37,7 +37,7 @@ def datetime_text(
         return format_timestamp(value, timestamp_format)
 
     def with_fraction(digits: str) -> Expr:
-        return format_timestamp(value, f"yyyy-MM-dd'T'HH:mm:ss.{digits}{'XXX' * (value.type == types.TIMESTAMP)}")
+        return format_timestamp(value, f"yyyy-MM-dd'T'HH:mm:ss.{digits}{'XXXXX' * (value.type == types.TIMESTAMP)}")
 
     if not keep_microseconds:
         return with_fraction("SSS")
@@ -47,9 +47,10 @@ def datetime_text(
 def decimal_text(value: Expr) -> Expr:
     """As Java's `BigDecimal.toString`, which gives an exponent to values below one millionth."""
     assert isinstance(value.type, DecimalType)
-    plain = cast(value, STRING)
-    if value.type.scale <= 6 or not settings().ansi:
-        return plain
+    if value.type.scale <= 6:
+        return cast(value, STRING)
+    with trying():
+        plain = cast(value, STRING)
     digits = native("coalesce(nullif(ltrim($0, '-0.'), ''), '0')", STRING, plain)
     scientific = native(
         "concat(if($0 < 0, '-', ''), $1[1], '.' || nullif($1[2:], ''), 'E', strlen($1) - $2)",
@@ -59,6 +60,11 @@ def decimal_text(value: Expr) -> Expr:
         value.type.scale + 1,
     )
     return when(native("starts_with(ltrim($0, '-'), '0.000000')", BOOLEAN, plain), scientific, plain)
+
+
+def float_text(value: Expr) -> Expr:
+    special = """CASE WHEN isnan($0) THEN '"NaN"' WHEN $0 > 0 THEN '"Infinity"' ELSE '"-Infinity"' END"""
+    return when(native("NOT isfinite($0)", BOOLEAN, value), native(special, STRING, value), cast(value, STRING))
 
 
 def quoted(text: Expr) -> Expr:
@@ -97,8 +103,7 @@ class _Writer(Struct, frozen=True):
             case types.BINARY:
                 return _enclosed('"', native("to_base64($0)", STRING, value), '"')
             case types.FLOAT | types.DOUBLE:
-                text = cast(value, STRING)
-                return when(native("isfinite($0)", BOOLEAN, value), text, quoted(text))
+                return float_text(value)
             case types.DATE | types.TIMESTAMP | types.TIMESTAMP_NTZ:
                 text = datetime_text(value, self.date_format, self.timestamp_format, self.keep_microseconds)
                 return quoted(text) if self.date_format or self.timestamp_format else _enclosed('"', text, '"')

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from levada.sql.coercion import cast, expect
-from levada.sql.database import written
-from levada.sql.expressions import TRUE, Column, Expr, Literal, Variable
+from levada.sql.database import constant, is_constant, written
+from levada.sql.expressions import TRUE, Column, Expr, Variable, literal
 from levada.sql.forms import fail, let, native, references, stored_as
 from levada.sql.functions._containers import (
     array_or_null,
     element_type,
-    fields_of,
     filtered,
     first_occurrences,
     has_null,
@@ -18,10 +17,11 @@ from levada.sql.functions._containers import (
     joined,
     length_of,
     mapped,
-    struct_of,
     unless_null,
+    without_negative_zero,
 )
-from levada.sql.functions._element_types import comparable, shared_type
+from levada.sql.functions._element_types import comparable, exactly, shared_type
+from levada.sql.functions._ordering import order_key
 from levada.sql.naming import field_name
 from levada.sql.registry import ArgumentError, function
 from levada.sql.settings import settings
@@ -60,25 +60,23 @@ def _with_element(values: Expr, value: Expr, *, widen_decimals: bool = False) ->
     return cast(values, ArrayType(shared)), cast(value, shared)
 
 
-def _with_sought(values: Expr, value: Expr, *, widen_decimals: bool = False) -> tuple[Expr, Expr]:
-    if value.type == NULL:
-        raise ArgumentError("the value to look for cannot be an untyped NULL")
-    comparable(value.type)
-    return _with_element(values, value, widen_decimals=widen_decimals)
-
-
 @function("array_contains")
 def array_contains(values: Expr, value: Expr) -> Expr:
-    values, value = _with_sought(values, value, widen_decimals=True)
-    return native("list_contains($0, $1) OR ($2 AND NULL)", BOOLEAN, values, value, has_null(values))
+    if value.type == NULL:
+        raise ArgumentError("the value to look for cannot be an untyped NULL")
+    values, value = _with_element(values, value, widen_decimals=True)
+    comparable(value.type)
+    return unless_null(
+        native("list_contains($0, $1) OR ($2 AND NULL)", BOOLEAN, values, value, has_null(values)), value
+    )
 
 
 @function("array_position")
 def array_position(values: Expr, value: Expr) -> Expr:
-    values, value = _with_sought(values, value)
-    return unless_null(
-        native("CAST(coalesce(list_position($0, $1), 0) AS BIGINT)", BIGINT, values, value), values, value
-    )
+    values, value = _with_element(values, value)
+    comparable(value.type)
+    position = native("CAST(coalesce(list_position($0, $1), 0) AS BIGINT)", BIGINT, values, value)
+    return unless_null(position, values, value)
 
 
 @function("array_remove")
@@ -132,7 +130,7 @@ def slice_(values: Expr, start: Expr, length: Expr) -> Expr:
 
 @function("array_repeat")
 def array_repeat(value: Expr, count: Expr) -> Expr:
-    places = native("range($0)", ArrayType(BIGINT), expect(count, INT))
+    places = native("range($0)", ArrayType(BIGINT), exactly(count, INT))
     return mapped(places, lambda _: value)
 
 
@@ -146,9 +144,9 @@ def flatten(arrays: Expr) -> Expr:
 @function("array_join")
 def array_join(values: Expr, separator: Expr, replacement: Expr | None = None) -> Expr:
     texts = expect(values, ArrayType(STRING))
-    needed = [values, separator := expect(separator, STRING)]
+    needed = [values, separator := exactly(separator, STRING)]
     if replacement is not None:
-        needed.append(filler := expect(replacement, STRING))
+        needed.append(filler := exactly(replacement, STRING))
         texts = mapped(texts, lambda each: native("coalesce($0, $1)", STRING, each, filler))
     return unless_null(joined(texts, separator), *needed)
 
@@ -160,7 +158,7 @@ def _zipped_name(position: int, values: Expr) -> str:
 
 @function("arrays_zip")
 def arrays_zip(first: Expr, *others: Expr) -> Expr:
-    arrays = (first, *others)
+    arrays = [array_or_null(each) for each in (first, *others)]
     row = StructType(tuple(Field(_zipped_name(at, each), element_type(each)) for at, each in enumerate(arrays)))
     zipped = native(f"list_zip({references(len(arrays))})", internal("TUPLE[]"), *arrays)
     return unless_null(stored_as(zipped, ArrayType(row)), *arrays)
@@ -168,8 +166,8 @@ def arrays_zip(first: Expr, *others: Expr) -> Expr:
 
 @function("array_distinct")
 def array_distinct(values: Expr) -> Expr:
-    comparable(element_type(values))
-    return first_occurrences(values)
+    comparable(element_type(values := array_or_null(values)))
+    return without_negative_zero(first_occurrences(values))
 
 
 def _alike(left: Expr, right: Expr) -> tuple[Expr, Expr]:
@@ -180,14 +178,14 @@ def _alike(left: Expr, right: Expr) -> tuple[Expr, Expr]:
 @function("array_union")
 def array_union(left: Expr, right: Expr) -> Expr:
     left, right = _alike(left, right)
-    return let(native("$0 || $1", left.type, left, right), first_occurrences)
+    return let(native("$0 || $1", left.type, left, right), array_distinct)
 
 
 def _by_membership(left: Expr, right: Expr, test: str) -> Expr:
     left, right = _alike(left, right)
     template = f"list_position($0, $2) = $3 AND list_position($1, $2) {test}"
     kept = filtered(left, lambda each, at: native(template, BOOLEAN, left, right, each, at), numbered=True)
-    return unless_null(kept, right)
+    return unless_null(without_negative_zero(kept), right)
 
 
 @function("array_intersect")
@@ -207,32 +205,20 @@ def arrays_overlap(left: Expr, right: Expr) -> Expr:
     return native(template, BOOLEAN, left, right, has_null(left), has_null(right))
 
 
-def _sort_key(value: Expr) -> Expr:
-    """Inside an array or struct, Spark puts nulls first and DuckDB last."""
-
-    def flagged(part: Expr) -> Expr:
-        return struct_of([("present", is_present(part)), ("key", _sort_key(part))])
-
-    if isinstance(value.type, StructType):
-        return unless_null(struct_of([(str(at), flagged(each)) for at, each in enumerate(fields_of(value))]), value)
-    return mapped(value, flagged) if isinstance(value.type, ArrayType) else value
-
-
 def in_order(values: Expr, direction: str, nulls: str) -> Expr:
     order = f"'{direction}', 'NULLS {nulls}'"
     if not comparable(element_type(values)).is_nested:
         return native(f"list_sort($0, {order})", values.type, values)
-    return native(f"list_select($0, list_grade_up($1, {order}))", values.type, values, mapped(values, _sort_key))
+    return native(f"list_select($0, list_grade_up($1, {order}))", values.type, values, mapped(values, order_key))
 
 
 @function("sort_array", label=lambda _, names: f"sort_array({', '.join([*names, 'true'][:2])})")
 def sort_array(values: Expr, ascending: Expr = TRUE) -> Expr:
-    if ascending.type != BOOLEAN:
-        raise ArgumentError("the order must be true or false")
-    up, down = in_order(values, "ASC", "FIRST"), in_order(values, "DESC", "LAST")
-    if isinstance(ascending, Literal) and ascending.value is not None:
-        return up if ascending.value else down
-    return native("CASE WHEN $0 THEN $1 WHEN NOT $0 THEN $2 END", values.type, ascending, up, down)
+    if not is_constant(ascending := exactly(ascending, BOOLEAN)):
+        raise ArgumentError("the order must be a constant")
+    values, upward = array_or_null(values), constant(ascending)
+    result = in_order(values, "ASC", "FIRST") if upward else in_order(values, "DESC", "LAST")
+    return literal(None, result.type) if upward is None else result
 
 
 def _extreme(values: Expr, name: str, direction: str) -> Expr:

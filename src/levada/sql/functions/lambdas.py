@@ -9,16 +9,13 @@ from levada.sql.database import written
 from levada.sql.expressions import Expr, Lambda
 from levada.sql.forms import apply, fail, lambda_of, let, native
 from levada.sql.functions._containers import (
-    array_or_null,
     element_type,
     entries_of,
     fields_of,
     filtered,
-    has_null,
     keys_of,
     length_of,
     map_of,
-    map_or_null,
     map_type,
     mapped,
     mapped_entries,
@@ -48,16 +45,12 @@ def _test(code: Expr, *values: Expr) -> Expr:
     return cast(_result(code, *values), BOOLEAN)
 
 
-def _element(values: Expr) -> DataType:
-    return element_type(array_or_null(values))
-
-
 def _element_and_index(_: int, arguments: Sequence[Expr]) -> Sequence[DataType]:
-    return _element(arguments[0]), INT
+    return element_type(arguments[0]), INT
 
 
 def _key_and_value(_: int, arguments: Sequence[Expr]) -> Sequence[DataType]:
-    return map_type(map_or_null(arguments[0])).children
+    return map_type(arguments[0]).children
 
 
 def _indexed(use: Callable[..., Expr], code: Expr) -> Callable[..., Expr]:
@@ -66,29 +59,31 @@ def _indexed(use: Callable[..., Expr], code: Expr) -> Callable[..., Expr]:
 
 @function("transform", lambda_types=_element_and_index)
 def transform(values: Expr, change: Expr) -> Expr:
-    return mapped(array_or_null(values), _indexed(_result, change), numbered=_arity(change) == 2)
+    return mapped(values, _indexed(_result, change), numbered=_arity(change) == 2)
 
 
 @function("filter", lambda_types=_element_and_index)
 def filter_(values: Expr, test: Expr) -> Expr:
-    return filtered(array_or_null(values), _indexed(_test, test), numbered=_arity(test) == 2)
+    return filtered(values, _indexed(_test, test), numbered=_arity(test) == 2)
 
 
-def _any_is(values: Expr, test: Expr, sought: bool) -> Expr:
-    def found(answers: Expr) -> Expr:
-        return native("list_contains($0, $1) OR ($2 AND NULL)", BOOLEAN, answers, sought, has_null(answers))
-
-    return let(mapped(array_or_null(values), lambda each: _test(test, each)), found)
+def _until(decisive: bool, values: Expr, test: Expr) -> Expr:
+    """As in Spark, the elements after the one that decides are not tested."""
+    template = f"CASE WHEN $0 = {decisive} THEN $0 ELSE $0 {'OR' if decisive else 'AND'} $1 END"
+    step = lambda_of(
+        lambda known, each: native(template, BOOLEAN, known, _test(test, each)), BOOLEAN, element_type(values)
+    )
+    return native("list_reduce($0, $1, $2)", BOOLEAN, values, step, not decisive)
 
 
 @function("exists", lambda_types=_element_and_index)
 def exists(values: Expr, test: Expr) -> Expr:
-    return _any_is(values, test, True)
+    return _until(True, values, test)
 
 
 @function("forall", lambda_types=_element_and_index)
 def forall(values: Expr, test: Expr) -> Expr:
-    return native("NOT $0", BOOLEAN, _any_is(values, test, False))
+    return _until(False, values, test)
 
 
 def _same_shape(left: DataType, right: DataType) -> bool:
@@ -98,26 +93,26 @@ def _same_shape(left: DataType, right: DataType) -> bool:
     return all(map(_same_shape, left.children, right.children))
 
 
-@function("aggregate", "reduce", lambda_types=lambda at, given: (given[1].type, _element(given[0]))[: 4 - at])
+@function("aggregate", "reduce", lambda_types=lambda at, given: (given[1].type, element_type(given[0]))[: 4 - at])
 def aggregate(values: Expr, start: Expr, merge: Expr, finish: Expr | None = None) -> Expr:
     if merge.type != NULL and not _same_shape(merge.type, start.type):
         raise ArgumentError(f"the lambda gives {merge.type}, but the start value is {start.type}; cast one of them")
-    step = lambda_of(lambda total, each: cast(_result(merge, total, each), start.type), start.type, _element(values))
-    total = native("list_reduce($0, $1, $2)", start.type, array_or_null(values), step, start)
+    step = lambda_of(
+        lambda total, each: cast(_result(merge, total, each), start.type), start.type, element_type(values)
+    )
+    total = native("list_reduce($0, $1, $2)", start.type, values, step, start)
     return total if finish is None else unless_null(_result(finish, total), values)
 
 
-@function("zip_with", lambda_types=lambda _, given: [_element(each) for each in given[:2]])
+@function("zip_with", lambda_types=lambda _, given: [element_type(each) for each in given[:2]])
 def zip_with(left: Expr, right: Expr, combine: Expr) -> Expr:
-    left, right = array_or_null(left), array_or_null(right)
     pair = StructType((Field("left", element_type(left)), Field("right", element_type(right))))
     pairs = unless_null(native("list_zip($0, $1)", ArrayType(pair), left, right), left, right)
     return mapped(pairs, lambda each: _result(combine, *fields_of(each)))
 
 
-@function("array_sort", lambda_types=lambda _, given: [_element(given[0])] * 2)
+@function("array_sort", lambda_types=lambda _, given: [element_type(given[0])] * 2)
 def array_sort(values: Expr, compare: Expr | None = None) -> Expr:
-    values = array_or_null(values)
     if compare is None:
         return in_order(values, "ASC", "LAST")
     if compare.type != INT:
@@ -125,10 +120,11 @@ def array_sort(values: Expr, compare: Expr | None = None) -> Expr:
 
     def precedes(one: Expr, one_at: Expr, other: Expr, other_at: Expr) -> Expr:
         # Java's sort asks whether the later element is the smaller. From 32 elements on it also asks the reverse.
-        template = """CASE WHEN $0 = $1 THEN false WHEN $0 > $1 THEN coalesce($2 < 0, $5)
-            WHEN $4 >= 32 AND ($2 > 0) <> ($3 < 0) THEN $5 ELSE coalesce($3 >= 0, $5) END"""
+        template = """CASE WHEN $0 = $1 THEN false WHEN $0 > $1 THEN $2 < 0
+            WHEN $4 < 32 OR ($2 > 0) = ($3 < 0) THEN $3 >= 0 END"""
         forward, backward = _result(compare, one, other), _result(compare, other, one)
-        return native(template, BOOLEAN, one_at, other_at, forward, backward, length_of(values), unordered)
+        answer = native(template, BOOLEAN, one_at, other_at, forward, backward, length_of(values))
+        return native("coalesce($0, $1)", BOOLEAN, answer, unordered)
 
     def rank(each: Expr, at: Expr) -> Expr:
         return length_of(filtered(values, lambda one, one_at: precedes(one, one_at, each, at), numbered=True))
@@ -140,20 +136,17 @@ def array_sort(values: Expr, compare: Expr | None = None) -> Expr:
 
 @function("map_filter", lambda_types=_key_and_value)
 def map_filter(entries: Expr, test: Expr) -> Expr:
-    entries = map_or_null(entries)
     kept = filtered(entries_of(entries), lambda entry: _test(test, *fields_of(entry)))
     return native("map_from_entries($0)", entries.type, kept)
 
 
 @function("transform_keys", lambda_types=_key_and_value)
 def transform_keys(entries: Expr, change: Expr) -> Expr:
-    entries = map_or_null(entries)
     return map_of(mapped_entries(entries, lambda key, value: _result(change, key, value)), values_of(entries))
 
 
 @function("transform_values", lambda_types=_key_and_value)
 def transform_values(entries: Expr, change: Expr) -> Expr:
-    entries = map_or_null(entries)
     return map_of(keys_of(entries), mapped_entries(entries, lambda key, value: _result(change, key, value)))
 
 

@@ -6,10 +6,9 @@ from levada.errors import LevadaError, suggestion
 from levada.sql.coercion import cast, expect, unify
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Call, Expr, Literal
-from levada.sql.forms import fail, fail_if_ansi, native, when
+from levada.sql.forms import fail, fail_if_ansi, let, native, when
 from levada.sql.functions._containers import (
     array_of,
-    array_or_null,
     element_type,
     fields_of,
     item,
@@ -18,8 +17,9 @@ from levada.sql.functions._containers import (
     map_type,
     mapped,
     struct_of,
+    unless_null,
 )
-from levada.sql.functions._element_types import shared_type
+from levada.sql.functions._element_types import exactly, shared_type
 from levada.sql.registry import ArgumentError, function
 from levada.sql.settings import settings
 from levada.sql.types import BIGINT, BOOLEAN, INT, INTEGRALS, NULL, STRING, ArrayType, MapType, StructType
@@ -99,7 +99,10 @@ def subscript(parent: Expr, key: Expr) -> Expr:
         return field(parent, key)
     if isinstance(parent.type, MapType):
         return _value_at(parent, expect(key, parent.type.key))
-    index = expect(key, INT, *INTEGRALS)
+    index = exactly(key, INT, *INTEGRALS)
+    if index.type == BIGINT:
+        # Spark keeps the low 32 bits.
+        index = native(f"CAST(xor($0 & {2**32 - 1}, {2**31}) - {2**31} AS INTEGER)", INT, index)
     if settings().mode != "ansi":
         return get(parent, index)
     outside = native("$0 < 0 OR $0 >= $1", BOOLEAN, index, length_of(parent))
@@ -122,8 +125,8 @@ def _value_at(entries: Expr, key: Expr) -> Expr:
 
 @function("get")
 def get(values: Expr, index: Expr) -> Expr:
-    index = expect(index, INT, *INTEGRALS)
-    return when(native("$0 >= 0", BOOLEAN, index), _from_zero(array_or_null(values), index))
+    found = let(expect(index, INT), lambda at: when(native("$0 >= 0", BOOLEAN, at), _from_zero(values, at)))
+    return found if isinstance(index, Literal) else unless_null(found, values)
 
 
 @function("try_element_at")
