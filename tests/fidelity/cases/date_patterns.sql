@@ -5,7 +5,7 @@
 :column iso string = NULL ;; '2025-01-02' ;; '2025-01-02 03:04' ;; '2025-01-02 03:04:05' ;; '2025-01-02 3:04:05' ;; '2025-01-02 24:00:00' ;; '2025-01-02 03:04:60'
   ;; '2025-01-02 03:04:05.1' ;; '2025-01-02 03:04:05.123' ;; '2025-01-02 03:04:05.123456789' ;; '2025-11-02 01:30:00' ;; '2025-03-09 02:30:00' ;; '1969-12-31 23:59:59.5'
 :column zoned string = '2025-01-02T23:04:05Z' ;; '2025-01-02t23:04:05z' ;; '2025-01-02T23:04:05-03:00' ;; '2025-01-02T23:04:05+0530' ;; '2025-01-02T23:04:05+05'
-  ;; '2025-01-02T23:04:05+19:00' ;; '2025-01-02T23:04:05' ;; '2025-01-02T23:04:05.120+01:00' ;; '2025-01-02T23:04:05+01:02:03' ;; '2025-01-02T23:04:05+0000'
+  ;; '2025-01-02T23:04:05+19:00' ;; '2025-01-02T23:04:05' ;; '2025-01-02T24:00:00Z' ;; '2025-01-02T23:04:05.120+01:00' ;; '2025-01-02T23:04:05+01:02:03' ;; '2025-01-02T23:04:05+0000'
 :column worded string = '5 Jan 2025' ;; '05 JAN 2025' ;; '5 january 2025' ;; '5 May 2025' ;; '5 Sept 2025' ;; '5 Fev 2025'
 :column clock string = '1/2/2025 12:30 AM' ;; '1/2/2025 12:30 pm' ;; '1/2/2025 1:30 PM' ;; '1/2/2025 13:30 PM' ;; '1/2/2025 0:30 AM' ;; '1/2/2025 24:30 AM'
 date_format(ts, 'yyyy-MM-dd HH:mm:ss')
@@ -98,6 +98,10 @@ from_unixtime(i)
 from_unixtime(num, 'yyyy/MM/dd')
 from_unixtime(m, 'HH:mm:ss')
 from_unixtime(1700000000000)
+from_unixtime(l)
+to_timestamp('2025-01-02 111', 'yyyy-MM-dd Hmm')
+to_date('2025年01月02日', 'yyyy年MM月dd日')
+to_timestamp(zoned, "yyyy-MM-dd'T'HH:mm:ss.SSSXXX")
 SELECT to_date('2025'), unix_timestamp('2025-01-02 03:04:05'), from_unixtime(1), date_format('2025', 'yy')
 :set spark.sql.ansi.enabled=false
 to_date(dmy, 'dd/MM/yyyy')
@@ -108,6 +112,8 @@ unix_timestamp(iso)
 date_format(ts, "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX")
 date_format(far, 'X XX XXXX XXXXX x Z ZZZZ O VV')
 date_format(ntz, 'HH:mm X')
+date_format(dt, 'EEE, d MMM yyyy')
+to_timestamp(zoned, "yyyy-MM-dd'T'HH:mm:ssXXX")
 unix_timestamp(iso)
 unix_timestamp(ntz)
 unix_timestamp(dt)
@@ -118,5 +124,7 @@ to_timestamp_ntz(ts, 'yyyy')
 to_timestamp(ntz, 'yyyy')
 to_date(ntz, 'yyyy')
 ! date_format(ts, 'z')
+:set spark.sql.session.timeZone=Pacific/Apia
+date_format(date '2011-12-30', 'yyyy-MM-dd')
 :set spark.sql.session.timeZone=+05:30
 date_format(ts, 'HH:mm X XXX O')

@@ -1,7 +1,7 @@
 :column text string = NULL ;; '2024-02-29' ;; '2025-01-31 23:10:05.5' ;; 'soon'
 :column level string = NULL ;; 'YEAR' ;; 'yy' ;; 'quarter' ;; 'Mon' ;; 'week' ;; 'DD' ;; 'hour' ;; 'minute' ;; 'second' ;; 'millisecond' ;; 'decade'
 :column weekday_name string = NULL ;; 'Mo' ;; 'tue' ;; 'THURSDAY' ;; 'Sun' ;; ' Mon' ;; 'x'
-:column zone string = NULL ;; 'UTC' ;; 'America/New_York' ;; 'Asia/Kolkata' ;; '-03:00' ;; 'GMT+1' ;; 'PST' ;; 'Etc/GMT+3' ;; 'america/new_york' ;; 'Nowhere' ;; ''
+:column zone string = NULL ;; 'UTC' ;; 'America/New_York' ;; 'Asia/Kolkata' ;; '-03:00' ;; 'GMT+1' ;; 'PST' ;; 'Etc/GMT+3' ;; 'america/new_york' ;; 'Nowhere' ;; 'ROC' ;; ''
 :column sec decimal(10,7) = NULL ;; 0 ;; '59.9999994' ;; 60 ;; '60.5' ;; '-1'
 :column small int = NULL ;; 0 ;; 1 ;; -13 ;; 25
 array(year(dt), quarter(dt), month(dt), day(dt), dayofmonth(dt), dayofweek(dt), weekday(dt), dayofyear(dt), weekofyear(dt))
@@ -54,16 +54,20 @@ timestampadd(MONTH, small, ts2)
 array(timestampadd(YEAR, 1, ts), timestampadd(QUARTER, 1, ts), dateadd(WEEK, -1, ts), date_add(DAYOFYEAR, 2, ts), timestampadd(MILLISECOND, 5, ts))
 timestampadd(SECOND, 3000000000, ntz)
 timestampadd(HOUR, '2', text)
+timestampadd(DAY, small, text)
+timestampadd(SECOND, l, ts2)
 timestampadd(FORTNIGHT, 1, ts)
 array(timestampdiff(MONTH, ts, ts2), timestampdiff(YEAR, ts, ts2), datediff(DAY, ts, ts2), date_diff(WEEK, ts, ts2), timediff(SECOND, ts, ts2))
 array(timestampdiff(MONTH, dt, dt2), timestampdiff(QUARTER, dt2, dt))
 make_date(2024, small, n2)
 make_date(i, 2, 29)
+make_date(small, num, 1)
 make_date('2024', 2L, 3.5)
 make_timestamp(2024, 12, 31, 23, 59, sec)
 make_timestamp(2024, 2, 29, small, n2, 1)
 make_timestamp_ltz(2025, 11, 2, 1, 30, 0, zone)
 make_timestamp_ntz(2024, small, 1, 0, 0, '1.5')
+make_timestamp(2024, 1, 1, small, 0, d2)
 make_timestamp(dt2)
 try_make_timestamp(2025, 1, 1, 0, 0, 0, zone)
 try_make_timestamp_ltz(2024, 1, num, 0, 0, 0)

@@ -23,9 +23,9 @@ def or_invalid(result: Expr, given: list[Expr], *message: Operand) -> Expr:
     return or_else(result, given, fail_if_ansi(*message)) if settings().mode == "ansi" else result
 
 
-def or_else(result: Expr, given: list[Expr], failure: Expr) -> Expr:
+def or_else(result: Expr, given: list[Expr], fallback: Expr) -> Expr:
     present = " AND ".join(f"${at + 2} IS NOT NULL" for at in range(len(given)))
-    return native(f"coalesce($0, CASE WHEN {present} THEN $1 END)", result.type, result, failure, *given)
+    return native(f"coalesce($0, CASE WHEN {present} THEN $1 END)", result.type, result, fallback, *given)
 
 
 def with_zone(value: Expr, name: Expr, convert: Callable[[Expr, Zone], Expr]) -> Expr:
@@ -35,12 +35,12 @@ def with_zone(value: Expr, name: Expr, convert: Callable[[Expr, Zone], Expr]) ->
     return let(value, lambda each: or_else(in_zone(name, lambda zone: convert(each, zone)), [each, name], unknown))
 
 
-def expect_after(first: Expr, value: Expr, kind: DataType) -> Expr:
-    """`expect`, but text is not read, and so cannot fail, where an earlier argument is null."""
-    converted = expect(value, kind)
-    if value.type != STRING or isinstance(value, Literal) or not settings().ansi:
+def expect_after(first: Expr, value: Expr, *accepted: DataType) -> Expr:
+    """`expect`, but the conversion is skipped, and so cannot fail, where an earlier argument is null."""
+    converted = expect(value, *accepted)
+    if converted is value or value.type.is_datetime or isinstance(value, Literal) or not settings().ansi:
         return converted
-    return native("CASE WHEN $0 IS NOT NULL THEN $1 END", kind, first, converted)
+    return native("CASE WHEN $0 IS NOT NULL THEN $1 END", converted.type, first, converted)
 
 
 def date_of(year: Operand, month: Operand, day: Operand) -> Expr:
@@ -69,8 +69,8 @@ def fraction_micros(digits: Expr) -> Expr:
 
 def plus_months(moment: Expr, months: Expr) -> Expr:
     if moment.type == DATE:
-        return native("CAST($0 + to_months($1) AS DATE)", DATE, moment, months)
-    return on_the_clock(moment, lambda wall: native("$0 + to_months($1)", TIMESTAMP_NTZ, wall, months))
+        return native("CAST($0 + to_months(CAST($1 AS INTEGER)) AS DATE)", DATE, moment, months)
+    return on_the_clock(moment, lambda wall: native("$0 + to_months(CAST($1 AS INTEGER))", TIMESTAMP_NTZ, wall, months))
 
 
 def offset_date(date: Expr, sign: str, days: Expr) -> Expr:

@@ -26,9 +26,10 @@ _OFFSET = r"(?:UTC|GMT|UT)?[+-](?:\d\d?(?::\d\d?|:\d\d:\d\d)?|\d{4}|\d{6})"
 # ICU ignores case and Java does not, so a region must also be spelt in the style of the zone database.
 _WORD = "(?:[A-Z][a-z]+(?:[A-Z]+[a-z]+)?|of|es|au|IN)"
 _REGION = (
-    rf"(?:[A-Z][a-z]+|US)(?:[/_-]{_WORD})+|(?:Etc/|Australia/|SystemV/)?[A-Z]{{2,3}}(?:\d(?:[A-Z]{{3}})?)?"
+    rf"(?:[A-Z][a-z]+|US)(?:[/_-]{_WORD})+|(?:Etc/|Australia/|SystemV/)?[A-Z]{{2,3}}(?:\d\d?(?:[A-Z]{{3}})?)?"
     r"|Etc/GMT[+-]\d+|[A-Z][a-z]{3,}|GB-Eire|NZ-CHAT|W-SU"
 )
+_UNKNOWN_TO_JAVA = ("ROC", "Factory", "US/Pacific-New", "Canada/East-Saskatchewan")
 
 
 def micros(moment: Expr) -> Expr:
@@ -66,7 +67,8 @@ def _fixed_offset(name: Expr) -> Expr:
 
 def _is_region(name: Expr) -> Expr:
     known = "TRY_CAST('2000-01-01 00:00:00 ' || $0 AS TIMESTAMPTZ) IS NOT NULL"
-    return native(f"CASE WHEN regexp_full_match($0, $1) THEN {known} END", BOOLEAN, name, _REGION)
+    template = f"CASE WHEN regexp_full_match($0, $1) AND $0 NOT IN {_UNKNOWN_TO_JAVA} THEN {known} END"
+    return native(template, BOOLEAN, name, _REGION)
 
 
 @cache

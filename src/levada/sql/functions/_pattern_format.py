@@ -12,7 +12,7 @@ from levada.sql.functions._pattern_syntax import Token, offset_style, tokens_of
 from levada.sql.functions._temporal_text import by_year_range, year_text
 from levada.sql.registry import ArgumentError
 from levada.sql.settings import settings
-from levada.sql.types import BIGINT, STRING, TIMESTAMP, TIMESTAMP_NTZ
+from levada.sql.types import BIGINT, DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ
 
 STRFTIME = {
     "yyyy": "%Y",
@@ -52,6 +52,7 @@ _WORDS = {
     "GGGG": "if(year($0) > 0, 'Anno Domini', 'Before Christ')",
     **dict.fromkeys(("G", "GG", "GGG"), "if(year($0) > 0, 'AD', 'BC')"),
 }
+_DATE_LETTERS = frozenset(("", *"GyMLdDEQq"))
 _ZONE_LETTERS = frozenset("XxZOVz")
 
 
@@ -59,9 +60,16 @@ def format_timestamp(value: Expr, pattern: str) -> Expr:
     """A date counts as its midnight. A timestamp_ntz has no zone, so the optional sections that show one are empty."""
     moment = value if value.type == TIMESTAMP_NTZ else cast(value, TIMESTAMP)
     tokens = _printed(tokens_of(pattern), has_zone=moment.type == TIMESTAMP)
+    if value.type == DATE and all(each.kind in _DATE_LETTERS for each in tokens) and _has_every_day():
+        moment = cast(value, TIMESTAMP_NTZ)
     if any(each.kind in _ZONE_LETTERS for each in tokens):
         return let(moment, lambda each: let(wall_clock(each), lambda wall: _formatted(tokens, wall, each)))
     return let(wall_clock(moment), lambda wall: _formatted(tokens, wall, wall))
+
+
+def _has_every_day() -> bool:
+    """Zones that crossed the date line skipped a day, whose midnight falls on the next."""
+    return not settings().time_zone.startswith(("Pacific/", "Asia/Manila", "Kwajalein", "MIT"))
 
 
 def _printed(tokens: list[Token], has_zone: bool) -> list[Token]:

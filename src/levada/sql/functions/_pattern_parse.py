@@ -5,18 +5,21 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import pairwise
 
 from levada.sql.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let, native, references, when
-from levada.sql.functions._calendar import MONTHS, date_of, fraction_micros, or_invalid, wall_time_of
+from levada.sql.functions._calendar import MONTHS, date_of, fraction_micros, or_else, or_invalid, wall_time_of
 from levada.sql.functions._clock import instant, offset_seconds
 from levada.sql.functions._pattern_format import STRFTIME
 from levada.sql.functions._pattern_syntax import Token, offset_style, tokens_of
+from levada.sql.functions._temporal_text import ISO_OFFSET
 from levada.sql.registry import ArgumentError
 from levada.sql.types import BOOLEAN, DATE, INT, STRING, TIMESTAMP, TIMESTAMP_NTZ, DataType, internal
 
 _FIELD_OF = {"L": "M", "k": "H", "K": "h", "x": "X", "Z": "X"}
+_STRPTIME = STRFTIME | {"XXX": "%z"}
 _NAMED_MONTHS = {3: [name[:3] for name in MONTHS.lower().split()], 4: MONTHS.lower().split()}
 _CONVERSIONS = {
     "k": "CASE WHEN $0 BETWEEN 1 AND 24 THEN $0 % 24 WHEN $0 IS NOT NULL THEN -1 END",
@@ -33,26 +36,38 @@ def parse_timestamp(text: Expr, pattern: str, result: DataType) -> Expr:
 
     def read(each: Expr) -> Expr:
         value = _by_fields(each, tokens, kind)
-        if quick := _by_strptime(each, tokens):
-            value = native("coalesce($0, $1)", kind, quick, value)
+        if (quick := _usual_reading(each, tokens)) and quick.type == kind:
+            value = or_else(quick, [each], value)
         return or_invalid(value, [each], "'", each, "' does not fit the pattern ", pattern)
 
     return cast(let(text, read), result)
 
 
-def _by_strptime(text: Expr, tokens: list[Token]) -> Expr | None:
+def _usual_reading(text: Expr, tokens: list[Token]) -> Expr | None:
     """The answer for the usual spelling of a plain pattern, and null for any other text."""
     letters = Counter(each.kind for each in tokens if each.kind)
-    plain = all(each.text in STRFTIME or not each.kind for each in tokens) and set(letters.values()) == {1}
+    plain = all(each.text in _STRPTIME or not each.kind for each in tokens) and set(letters.values()) == {1}
     if not plain or "y" not in letters or "D" in letters or letters.keys() & "Hha" not in ({"H"}, {"h", "a"}, set()):
         return None
+    if any(_is_number(a) and a.width == 1 and (_is_number(b) or b.text[0].isdigit()) for a, b in pairwise(tokens)):
+        return None
     shape = "".join(_usual_shape(each) for each in tokens)
-    layout = "".join(STRFTIME[each.text] if each.kind else each.text.replace("%", "%%") for each in tokens)
-    template = "CASE WHEN regexp_full_match($0, $1) THEN try_strptime($0, $2) END"
-    return native(template, TIMESTAMP_NTZ, text, shape, layout)
+    layout = "".join(_STRPTIME[each.text] if each.kind else each.text.replace("%", "%%") for each in tokens)
+    if "X" not in letters:
+        template = "CASE WHEN regexp_full_match($0, $1) THEN try_strptime($0, $2) END"
+        return native(template, TIMESTAMP_NTZ, text, shape, layout)
+    if re.fullmatch(r"%Y-%m-%d[ T]%H:%M:%S(\.%[gf])?%z", layout):
+        return native(
+            "CASE WHEN regexp_full_match($0, $1) THEN TRY_CAST($0 AS TIMESTAMPTZ) END", TIMESTAMP, text, shape
+        )
+    return None
 
 
 def _usual_shape(token: Token) -> str:
+    if token.kind == "X":
+        return ISO_OFFSET
+    if token.text == "HH":
+        return r"(?:[01]\d|2[0-3])"
     if token.kind == "h":
         return "(?:1[0-2]|0[1-9])" if token.width == 2 else "(?:1[0-2]|0?[1-9])"
     if _is_number(token):

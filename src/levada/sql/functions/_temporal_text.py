@@ -16,7 +16,8 @@ from levada.sql.types import BOOLEAN, DATE, INT, STRING, TIMESTAMP, TIMESTAMP_NT
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _ISO_TIME = r"[ T](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,9})?"
 _ISO_LOCAL = f"{_ISO_DATE}(?:{_ISO_TIME})?"
-_ISO_WITH_OFFSET = rf"{_ISO_DATE}{_ISO_TIME}(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)"
+ISO_OFFSET = r"(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)"
+_ISO_WITH_OFFSET = _ISO_DATE + _ISO_TIME + ISO_OFFSET
 
 BLANKS = r"[\x00-\x20\x7f]*"
 _ANY_DATE = rf"(?s)^{BLANKS}([+-]?\d{{4,7}})(?:-(\d\d?)(?:-(\d\d?)(?:[ T].*)?)?)?{BLANKS}$"
@@ -75,18 +76,23 @@ def _date_in(groups: Expr) -> Expr:
 def _date(text: Expr) -> Expr:
     # DuckDB reads more spellings than Spark, so its answer stands only if it prints back as the text.
     lenient = let(native("regexp_extract($0, $1, ['y', 'mo', 'd'])", _GROUPS, text, _ANY_DATE), _date_in)
-    template = "CASE WHEN strlen($1) = 10 AND CAST($0 AS VARCHAR) = $1 THEN $0 ELSE $2 END"
-    return native(template, DATE, native("TRY_CAST($0 AS DATE)", DATE, text), text, lenient)
+    bare = native("CASE WHEN strlen($0) = 10 THEN TRY_CAST($0 AS DATE) END", DATE, text)
+    template = (
+        "CASE WHEN CAST($0 AS VARCHAR) = $1 THEN $0 WHEN regexp_matches($1, $2) THEN TRY_CAST(left($1, 10) AS DATE)"
+        " WHEN $1 <> '' THEN $3 END"
+    )
+    return native(template, DATE, bare, text, f"^{_ISO_DATE}[ T]", lenient)
 
 
 def _timestamp(text: Expr, target: DataType) -> Expr:
     local = native("TRY_CAST($0 AS TIMESTAMP)", TIMESTAMP_NTZ, text)
     template = (
         "CASE WHEN regexp_full_match($0, $1) THEN $2"
-        f" WHEN regexp_full_match($0, $3) THEN TRY_CAST($0 AS {target.storage}) ELSE $4 END"
+        f" WHEN regexp_full_match($0, $3) THEN TRY_CAST($0 AS {target.storage}) WHEN $0 <> '' THEN $4 END"
     )
     plain = instant(local) if target == TIMESTAMP else local
-    return native(template, target, text, _ISO_LOCAL, plain, _ISO_WITH_OFFSET, _lenient_timestamp(text, target))
+    usual = f"{_ISO_DATE}(?:{_ISO_TIME}Z?)?" if settings().is_utc else _ISO_LOCAL
+    return native(template, target, text, usual, plain, _ISO_WITH_OFFSET, _lenient_timestamp(text, target))
 
 
 def _lenient_timestamp(text: Expr, target: DataType) -> Expr:

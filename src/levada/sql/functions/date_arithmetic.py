@@ -10,7 +10,7 @@ from levada.errors import UnsupportedError
 from levada.sql.coercion import cast, expect
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import TRUE, Call, Expr, literal
-from levada.sql.forms import let_all, native
+from levada.sql.forms import let, let_all, native
 from levada.sql.functions._calendar import (
     expect_after,
     floor_divided,
@@ -111,11 +111,14 @@ def _unit(unit: Expr, *also: str) -> str:
 @function("timestampadd", strict=True, label=_named_with_a_unit("timestampadd"))
 def timestampadd(unit: Expr, quantity: Expr, start: Expr) -> Expr:
     name = _unit(unit, "dayofyear").removesuffix("ofyear")
-    start, quantity = expect(start, TIMESTAMP, TIMESTAMP_NTZ), expect(quantity, BIGINT)
+    start, quantity = expect_after(quantity, start, TIMESTAMP, TIMESTAMP_NTZ), expect(quantity, BIGINT)
+    move: Callable[[Expr, Expr], Expr]
     if name in _MONTHS_IN:
-        return plus_months(start, native("CAST($0 * $1 AS INTEGER)", INT, quantity, _MONTHS_IN[name]))
-    duration = native("$0 * $1", BIGINT, quantity, UNIT_SIZES[name])
-    return plus_duration(start, duration) if name in ("week", "day") else shifted(start, duration)
+        move, size = plus_months, _MONTHS_IN[name]
+    else:
+        move, size = plus_duration if name in ("week", "day") else shifted, UNIT_SIZES[name]
+    amount = "CASE WHEN $2 IS NOT NULL THEN $0 * $1 END"
+    return let(start, lambda moment: move(moment, native(amount, BIGINT, quantity, size, moment)))
 
 
 @function("timestampdiff", "timediff", strict=True, label=_named_with_a_unit("timestampdiff"))

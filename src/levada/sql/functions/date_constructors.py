@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import nullcontext
+from itertools import accumulate
 
 from levada.errors import UnsupportedError
 from levada.sql.coercion import cast, expect
 from levada.sql.expressions import Expr, literal
-from levada.sql.forms import let_all, native
-from levada.sql.functions._calendar import date_of, or_invalid, wall_time_of, with_zone
+from levada.sql.forms import let_all, native, references
+from levada.sql.functions._calendar import date_of, expect_after, or_invalid, wall_time_of, with_zone
 from levada.sql.functions._clock import DAY, HOUR, MINUTE, SECOND, instant
 from levada.sql.functions._interval_casts import HUGEINT, calendar_interval, narrowed
 from levada.sql.functions._temporal_arithmetic import DAY_TO_SECOND, YEAR_TO_MONTH
@@ -23,18 +25,25 @@ def _padded(*defaults: str) -> Label:
     return lambda value, names: f"{value.name}({', '.join([*names, *defaults[len(names) :]])})"
 
 
-def _micros(seconds: Expr, precision: int) -> Expr:
-    exact = expect(seconds, DecimalType(precision, 6))
-    return native(f"CAST(CAST($0 AS DECIMAL(25,6)) * {SECOND} AS BIGINT)", BIGINT, exact)
+def _integers(first: Expr, *rest: Expr) -> list[Expr]:
+    return list(accumulate(rest, lambda before, each: expect_after(before, each, INT), initial=expect(first, INT)))
 
 
-@function("make_date")
+def _with_micros(fields: Sequence[Expr], precision: int) -> list[Expr]:
+    """Whole fields, and then the last, which is in seconds, as microseconds."""
+    whole = _integers(*fields[:-1])
+    present = native(f"CASE WHEN {references(len(whole), ' IS NOT NULL AND ')} IS NOT NULL THEN 1 END", INT, *whole)
+    seconds = expect_after(present, fields[-1], DecimalType(precision, 6))
+    return [*whole, native(f"CAST(CAST($0 AS DECIMAL(25,6)) * {SECOND} AS BIGINT)", BIGINT, seconds)]
+
+
+@function("make_date", strict=True)
 def make_date(year: Expr, month: Expr, day: Expr) -> Expr:
     def build(*fields: Expr) -> Expr:
         y, m, d = fields
         return or_invalid(date_of(y, m, d), [*fields], "there is no date ", y, "-", m, "-", d)
 
-    return let_all([expect(each, INT) for each in (year, month, day)], build)
+    return let_all(_integers(year, month, day), build)
 
 
 def _wall_time(*fields: Expr) -> Expr:
@@ -53,7 +62,7 @@ def _timestamp(fields: tuple[Expr, ...], result: DataType) -> Expr:
         raise UnsupportedError("the embedded engine cannot make a timestamp from a value of the type time")
     if len(fields) != 6 and (len(fields), result) != (7, TIMESTAMP):
         raise ArgumentError("the year, month, day, hour, minute and second are needed")
-    numbers = [*(expect(each, INT) for each in fields[:5]), _micros(fields[5], 16)]
+    numbers = _with_micros(fields[:6], 16)
     if len(fields) == 7:
         numbers[0] = native("CASE WHEN $1 IS NOT NULL THEN $0 END", INT, numbers[0], fields[6])
     wall = let_all(numbers, _wall_time)
@@ -91,8 +100,8 @@ def make_ym_interval(years: Expr = _ZERO, months: Expr = _ZERO) -> Expr:
 
 @function("make_dt_interval", label=_padded("0", "0", "0", "0.000000"))
 def make_dt_interval(days: Expr = _ZERO, hours: Expr = _ZERO, minutes: Expr = _ZERO, seconds: Expr = _ZERO) -> Expr:
-    whole = zip((expect(each, INT) for each in (days, hours, minutes)), (DAY, HOUR, MINUTE), strict=True)
-    return narrowed(_total(*whole, (_micros(seconds, 18), 1)), DAY_TO_SECOND)
+    amounts = zip(_with_micros((days, hours, minutes, seconds), 18), (DAY, HOUR, MINUTE, 1), strict=True)
+    return narrowed(_total(*amounts), DAY_TO_SECOND)
 
 
 def _define_interval(name: str) -> None:
@@ -100,8 +109,7 @@ def _define_interval(name: str) -> None:
     def make(*fields: Expr) -> Expr:
         if len(fields) > 7:
             raise ArgumentError("it takes years, months, weeks, days, hours, minutes and seconds")
-        *whole, seconds = [*fields, *[_ZERO] * (7 - len(fields))]
-        numbers = [*(expect(each, INT) for each in whole), _micros(seconds, 18)]
+        numbers = _with_micros(fields + (_ZERO,) * (7 - len(fields)), 18)
         with trying() if name.startswith("try_") else nullcontext():
             return let_all(numbers, _interval)
 

@@ -32,12 +32,16 @@ def _with_default_pattern(value: Call, names: list[str]) -> str:
 
 @function("date_format")
 def date_format(value: Expr, pattern: Expr) -> Expr:
-    return _with_pattern(pattern, STRING, lambda text: format_timestamp(expect(value, TIMESTAMP), text))
+    moment = value if value.type == DATE else expect(value, TIMESTAMP)
+    return _with_pattern(pattern, STRING, lambda text: format_timestamp(moment, text))
 
 
 @function("from_unixtime", label=_with_default_pattern)
 def from_unixtime(seconds: Expr, pattern: Expr = _DEFAULT_PATTERN) -> Expr:
-    return date_format(_from_count(expect(seconds, BIGINT), SECOND), pattern)
+    # Unlike timestamp_seconds, this wraps around.
+    wrapped = f"CAST(((CAST($0 AS HUGEINT) * {SECOND} + {2**63}) & {2**64 - 1}) - {2**63} AS BIGINT)"
+    template = f"CASE WHEN $0 BETWEEN -{2**43} AND {2**43} THEN $0 * {SECOND} ELSE {wrapped} END"
+    return date_format(from_micros(native(template, BIGINT, expect(seconds, BIGINT))), pattern)
 
 
 def _parsed(value: Expr, pattern: Expr | None, result: DataType) -> Expr:
