@@ -134,14 +134,3 @@ def unless_null(result: Expr, *inputs: Expr) -> Expr:
     """`result`, or null if any input is."""
     present = " AND ".join(f"${at} IS NOT NULL" for at in range(1, len(inputs) + 1))
     return native(f"CASE WHEN {present} THEN $0 END", result.type, result, *inputs)
-
-
-def joined(texts: Expr, separator: Operand) -> Expr:
-    """The texts that are not null, with a separator between them. A null array gives empty text."""
-    return native("concat_ws($1, $0)", element_type(texts), texts, separator)
-
-
-def first_occurrences(array: Expr) -> Expr:
-    return filtered(
-        array, lambda each, at: native("list_position($0, $1) = $2", BOOLEAN, array, each, at), numbered=True
-    )

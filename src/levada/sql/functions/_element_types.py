@@ -9,14 +9,14 @@ from levada.sql.expressions import Expr
 from levada.sql.functions._ordering import require_order
 from levada.sql.registry import ArgumentError
 from levada.sql.settings import settings, using
-from levada.sql.types import NULL, STRING, DataType, DecimalType
+from levada.sql.types import NULL, DataType, DecimalType
 
 
 def shared_type(left: DataType, right: DataType, *, widen_decimals: bool = False) -> DataType:
     """Text never meets another type, and by default a decimal meets only the integers that it can hold."""
     # These functions use the older widening rules whether or not ANSI mode is on.
     with using(structs.replace(settings(), ansi=False)):
-        wider = wider_type(left, right)
+        wider = wider_type(left, right, promote_strings=False)
     if wider is None or not _may_meet(left, right, widen_decimals):
         raise ArgumentError(f"{left} and {right} do not match; cast one of them")
     return wider
@@ -30,7 +30,7 @@ def _may_meet(left: DataType, right: DataType, widen_decimals: bool) -> bool:
     decimal, other = (left, right) if isinstance(left, DecimalType) else (right, left)
     if isinstance(decimal, DecimalType) and not widen_decimals:
         return other.is_integral and decimal.precision - decimal.scale >= as_decimal(other).precision
-    return STRING not in (left, right)
+    return True
 
 
 def comparable(data_type: DataType) -> DataType:

@@ -9,8 +9,9 @@ from levada.sql import types
 from levada.sql.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let, native, references, when
-from levada.sql.functions._containers import fields_of, joined, mapped, mapped_entries, unless_null
+from levada.sql.functions._containers import fields_of, mapped, mapped_entries, unless_null
 from levada.sql.functions._date_patterns import format_timestamp
+from levada.sql.functions._text import joined
 from levada.sql.settings import trying
 from levada.sql.types import BOOLEAN, STRING, ArrayType, DecimalType, IntervalType, MapType, StructType
 

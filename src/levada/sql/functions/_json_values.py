@@ -13,18 +13,18 @@ from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.coercion import cast
 from levada.sql.expressions import Expr, literal
-from levada.sql.forms import let, native, when
+from levada.sql.forms import fail, let, native, when
 from levada.sql.functions._containers import array_of, fields_of, filtered, item, length_of, map_of, mapped, struct_of
 from levada.sql.functions._json_syntax import (
     LONG_NUMBER_MARK,
     TEXTS,
     as_text,
     extracted,
-    matches,
     members,
     starts_with,
     unquoted,
 )
+from levada.sql.functions._text import has
 from levada.sql.functions._text_values import cast_if, datetime_from, decimal_from
 from levada.sql.registry import ArgumentError
 from levada.sql.types import BOOLEAN, STRING, ArrayType, DataType, DecimalType, MapType, StructType
@@ -39,10 +39,15 @@ def holds_decimal(data_type: DataType) -> bool:
 class JsonReader(Struct, frozen=True):
     options: dict[str, str]
     long_numbers_marked: bool
+    fails_fast: bool
 
     def value(self, json: Expr, target: DataType) -> Expr:
         """`json` has no white space before it."""
-        return let(json, lambda each: self._value(each, target))
+        return let(json, lambda each: (self._or_fail if self.fails_fast else self._value)(each, target))
+
+    def _or_fail(self, json: Expr, target: DataType) -> Expr:
+        wrong = when(native("$0 <> 'null'", BOOLEAN, json), fail(f"from_json cannot read as {target}: ", json))
+        return native("coalesce($0, $1)", target, self._value(json, target), wrong)
 
     def _value(self, json: Expr, target: DataType) -> Expr:
         match target:
@@ -108,7 +113,7 @@ class JsonReader(Struct, frozen=True):
             )
             return native(template, target, json)
         if target.is_floating:
-            special = when(matches(json, '^"(NaN|[+-]INF|[+-]?Infinity)"$'), unquoted(json))
+            special = when(has(json, '^"(NaN|[+-]INF|[+-]?Infinity)"$'), unquoted(json))
             number = native("TRY_CAST($0 AS DOUBLE)", types.DOUBLE, when(starts_with(json, '"'), special, json))
             return cast(number, target)
         return let(when(starts_with(json, '"'), unquoted(json)), lambda text: self._from_string(json, text, target))

@@ -7,7 +7,6 @@ from levada.sql.expressions import Expr
 from levada.sql.forms import native, references, stored_as
 from levada.sql.functions._containers import (
     fields_of,
-    joined,
     keys_of,
     map_of,
     mapped,
@@ -16,6 +15,7 @@ from levada.sql.functions._containers import (
     unless_null,
     values_of,
 )
+from levada.sql.functions._text import joined
 from levada.sql.registry import ArgumentError
 from levada.sql.settings import settings
 from levada.sql.types import INTEGRALS, NULL, STRING, ArrayType, DataType, MapType, StructType

@@ -33,18 +33,23 @@ def flag(options: dict[str, str], name: str, default: bool) -> bool:
     return text == "true"
 
 
-def read_schema(owner: str, schema: Expr, options: dict[str, str]) -> DataType:
-    """The schema argument of a function that parses text in permissive mode."""
+def read_schema(owner: str, schema: Expr) -> DataType:
+    """The schema argument of a function that parses text."""
     if schema.type != STRING or not is_constant(schema) or (text := constant(schema)) is None:
         raise ArgumentError("the schema must be constant text")
     if text.lstrip().startswith("{"):
         raise UnsupportedError(f"{owner} on the embedded engine needs its schema as DDL, such as 'id int'")
-    if options.get("mode", "permissive").lower() != "permissive":
-        raise UnsupportedError(f"{owner} on the embedded engine has no mode {options['mode']}")
     result = parse_schema(text)
     if isinstance(result, StructType) and any(each.name == "_corrupt_record" for each in result.fields):
         raise UnsupportedError(f"{owner} on the embedded engine does not fill _corrupt_record")
     return result
+
+
+def fails_fast(options: dict[str, str]) -> bool:
+    mode = options.get("mode", "").upper()
+    if mode == "DROPMALFORMED":
+        raise ArgumentError("the mode must be PERMISSIVE or FAILFAST")
+    return mode == "FAILFAST"
 
 
 def first_argument_label(value: Call, names: list[str]) -> str:

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
+from levada.errors import UnsupportedError
 from levada.sql.coercion import cast, expect
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import TRUE, Column, Expr, Variable, literal
-from levada.sql.forms import fail, let, native, references, stored_as
+from levada.sql.forms import fail, native, references, stored_as
 from levada.sql.functions._containers import (
     array_or_null,
     element_type,
     filtered,
-    first_occurrences,
     has_null,
     is_present,
     item,
-    joined,
     length_of,
     mapped,
     unless_null,
-    without_negative_zero,
 )
 from levada.sql.functions._element_types import comparable, exactly, shared_type
 from levada.sql.functions._ordering import order_key
+from levada.sql.functions._text import joined, with_defaults
 from levada.sql.naming import field_name
 from levada.sql.registry import ArgumentError, function
 from levada.sql.settings import settings
@@ -157,52 +156,13 @@ def _zipped_name(position: int, values: Expr) -> str:
 
 
 @function("arrays_zip")
-def arrays_zip(first: Expr, *others: Expr) -> Expr:
-    arrays = [array_or_null(each) for each in (first, *others)]
+def arrays_zip(*given: Expr) -> Expr:
+    if not given:
+        raise UnsupportedError("arrays_zip on the embedded engine needs at least one array")
+    arrays = [array_or_null(each) for each in given]
     row = StructType(tuple(Field(_zipped_name(at, each), element_type(each)) for at, each in enumerate(arrays)))
     zipped = native(f"list_zip({references(len(arrays))})", internal("TUPLE[]"), *arrays)
     return unless_null(stored_as(zipped, ArrayType(row)), *arrays)
-
-
-@function("array_distinct")
-def array_distinct(values: Expr) -> Expr:
-    comparable(element_type(values := array_or_null(values)))
-    return without_negative_zero(first_occurrences(values))
-
-
-def _alike(left: Expr, right: Expr) -> tuple[Expr, Expr]:
-    shared = ArrayType(comparable(shared_type(element_type(left), element_type(right))))
-    return cast(left, shared), cast(right, shared)
-
-
-@function("array_union")
-def array_union(left: Expr, right: Expr) -> Expr:
-    left, right = _alike(left, right)
-    return let(native("$0 || $1", left.type, left, right), array_distinct)
-
-
-def _by_membership(left: Expr, right: Expr, test: str) -> Expr:
-    left, right = _alike(left, right)
-    template = f"list_position($0, $2) = $3 AND list_position($1, $2) {test}"
-    kept = filtered(left, lambda each, at: native(template, BOOLEAN, left, right, each, at), numbered=True)
-    return unless_null(without_negative_zero(kept), right)
-
-
-@function("array_intersect")
-def array_intersect(left: Expr, right: Expr) -> Expr:
-    return _by_membership(left, right, "IS NOT NULL")
-
-
-@function("array_except")
-def array_except(left: Expr, right: Expr) -> Expr:
-    return _by_membership(left, right, "IS NULL")
-
-
-@function("arrays_overlap")
-def arrays_overlap(left: Expr, right: Expr) -> Expr:
-    left, right = _alike(left, right)
-    template = "list_has_any($0, $1) OR (len($0) > 0 AND len($1) > 0 AND ($2 OR $3) AND NULL)"
-    return native(template, BOOLEAN, left, right, has_null(left), has_null(right))
 
 
 def in_order(values: Expr, direction: str, nulls: str) -> Expr:
@@ -212,7 +172,7 @@ def in_order(values: Expr, direction: str, nulls: str) -> Expr:
     return native(f"list_select($0, list_grade_up($1, {order}))", values.type, values, mapped(values, order_key))
 
 
-@function("sort_array", label=lambda _, names: f"sort_array({', '.join([*names, 'true'][:2])})")
+@function("sort_array", label=with_defaults("true", after=1))
 def sort_array(values: Expr, ascending: Expr = TRUE) -> Expr:
     if not is_constant(ascending := exactly(ascending, BOOLEAN)):
         raise ArgumentError("the order must be a constant")

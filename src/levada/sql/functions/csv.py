@@ -9,7 +9,7 @@ from levada.sql.expressions import Expr
 from levada.sql.forms import let, native, references, when
 from levada.sql.functions._containers import fields_of, item, mapped, struct_of, unless_null
 from levada.sql.functions._json_text import datetime_text, decimal_text
-from levada.sql.functions._options import first_argument_label, read_options, read_schema
+from levada.sql.functions._options import fails_fast, first_argument_label, read_options, read_schema
 from levada.sql.functions._text_values import FORMAT_OPTIONS, cast_if, datetime_from, decimal_from
 from levada.sql.registry import ArgumentError, function
 from levada.sql.types import BOOLEAN, STRING, ArrayType, DataType, DecimalType, StructType
@@ -91,9 +91,11 @@ def _read(text: Expr, target: DataType, options: dict[str, str]) -> Expr:
 @function("from_csv", label=first_argument_label)
 def from_csv(line: Expr, schema: Expr, options: Expr | None = None) -> Expr:
     given = read_options("from_csv", options, ("mode", *_OPTIONS))
-    target, separator = read_schema("from_csv", schema, given), _separator("from_csv", given)
+    target, separator = read_schema("from_csv", schema), _separator("from_csv", given)
     if not isinstance(target, StructType):
         raise ArgumentError("the schema must be a list of fields")
+    if fails_fast(given):
+        raise UnsupportedError("from_csv on the embedded engine has no mode FAILFAST")
     line = expect(line, STRING)
     field = f"(?s)[{separator}]((?:{_QUOTED})?[^{separator}]*)"
     pieces = native("regexp_extract_all($0 || $1, $2, 1)", ArrayType(STRING), separator, line, field)

@@ -8,7 +8,7 @@ from levada.errors import UnsupportedError
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import fail, let, native, when
-from levada.sql.functions._containers import array_of, filtered, item, joined, length_of, mapped, struct_of
+from levada.sql.functions._containers import array_of, filtered, item, length_of, mapped, struct_of
 from levada.sql.functions._element_types import exactly
 from levada.sql.functions._json_schema import inferred_schema
 from levada.sql.functions._json_syntax import (
@@ -16,27 +16,28 @@ from levada.sql.functions._json_syntax import (
     as_text,
     document,
     extracted,
-    matches,
     members,
 )
 from levada.sql.functions._json_text import json_text
 from levada.sql.functions._json_values import JsonReader, holds_decimal, last_member, members_last_first
-from levada.sql.functions._options import first_argument_label, flag, read_options, read_schema
+from levada.sql.functions._options import fails_fast, first_argument_label, flag, read_options, read_schema
+from levada.sql.functions._text import has, joined, replace_all
 from levada.sql.functions._text_values import FORMAT_OPTIONS
 from levada.sql.registry import ArgumentError, function
-from levada.sql.types import BOOLEAN, INT, STRING, ArrayType, StructType
+from levada.sql.types import BOOLEAN, INT, NULL, STRING, ArrayType, StructType
 
 _NAME_STEP = r"\.\s*([^.\[\s][^.\[]*)|\['\s*([^'?\s][^'?]*)'\]"
 _PATH = rf"\$({_NAME_STEP}|\[(\d{{1,18}}|\*)\])*"
 # From Spark's spelling of a path to DuckDB's, in the syntax that Python and DuckDB share.
 _PATH_REWRITES = ((r'["\\]', r"\\\0"), (_NAME_STEP, r'."\1\2"'))
 _LAST_NAME = r'(?s)\."((?:[^"\\]|\\.)*)"$'
+_NOT_BLANK = r"[^ \t\r\n]"
 _ANY_NAME = r"\.\*|\['\*'\]"
 
 
 @function("to_json", label=first_argument_label)
 def to_json(value: Expr, options: Expr | None = None) -> Expr:
-    if not value.type.is_nested:
+    if not value.type.is_nested and value.type != NULL:
         raise ArgumentError("a struct, an array or a map is needed")
     given = read_options("to_json", options, ("ignoreNullFields", *FORMAT_OPTIONS.values()))
     return json_text(
@@ -50,18 +51,21 @@ def to_json(value: Expr, options: Expr | None = None) -> Expr:
 @function("from_json", label=first_argument_label)
 def from_json(text: Expr, schema: Expr, options: Expr | None = None) -> Expr:
     given = read_options("from_json", options, ("mode", *FORMAT_OPTIONS.values()))
-    target = read_schema("from_json", schema, given)
+    target = read_schema("from_json", schema)
     if not target.is_nested:
         raise ArgumentError("the schema must be a struct, an array or a map")
     text = exactly(text, STRING)
-    reader = JsonReader(given, holds_decimal(target))
+    reader = JsonReader(given, holds_decimal(target), fails_fast(given))
     json = document(text, for_schema=True, mark_long_numbers=reader.long_numbers_marked)
-    if isinstance(target, StructType):
-        return when(matches(text, r"[^ \t\r\n]"), let(json, lambda each: reader.struct(each, target)))
+    if isinstance(target, StructType) and not reader.fails_fast:
+        return when(has(text, _NOT_BLANK), let(json, lambda each: reader.struct(each, target)))
     json = native("ltrim($0, $1)", STRING, json, " \t\r\n")
     if isinstance(target, ArrayType) and isinstance(target.element, StructType):
         json = native("CASE WHEN starts_with($0, '{') THEN '[' || $0 || ']' ELSE $0 END", STRING, json)
-    return reader.value(json, target)
+    if not reader.fails_fast:
+        return reader.value(json, target)
+    malformed = when(has(text, _NOT_BLANK), fail("from_json cannot read: ", text))
+    return native("coalesce($0, $1)", target, reader.value(json, target), malformed)
 
 
 @function("schema_of_json", label=first_argument_label)
@@ -129,10 +133,10 @@ def get_json_object(text: Expr, path: Expr) -> Expr:
 def _path_of_each_row(path: Expr) -> Expr:
     rewritten = path
     for old, new in _PATH_REWRITES:
-        rewritten = native("regexp_replace($0, $1, $2, 'g')", STRING, rewritten, old, new)
+        rewritten = replace_all(rewritten, old, new)
     template = "CASE WHEN NOT regexp_full_match($0, $1) OR $2 THEN NULL WHEN contains($0, '[*]') THEN $3 ELSE $4 END"
     needs_constant = fail("on the embedded engine, a JSON path with [*] must be a constant: ", path)
-    return native(template, STRING, path, _PATH, matches(path, _ANY_NAME), needs_constant, rewritten)
+    return native(template, STRING, path, _PATH, has(path, _ANY_NAME), needs_constant, rewritten)
 
 
 @function("json_tuple", kind="generator")
@@ -154,7 +158,7 @@ def json_tuple(text: Expr, first: Expr, *others: Expr) -> Expr:
 
 def _document_of_kind(text: Expr, opening: str) -> Expr:
     text = exactly(text, STRING)
-    return when(matches(text, rf"^\s*\{opening}"), document(text))
+    return when(has(text, rf"^\s*\{opening}"), document(text))
 
 
 @function("json_array_length")

@@ -22,9 +22,16 @@ from levada.sql.functions._containers import (
     unless_null,
     values_of,
 )
+from levada.sql.functions._text import with_defaults
 from levada.sql.functions.arrays import in_order
 from levada.sql.registry import ArgumentError, call, function
 from levada.sql.types import BOOLEAN, INT, NULL, ArrayType, DataType, Field, MapType, StructType
+
+_IDENTITY_LABEL = "lambdafunction(namedlambdavariable(), namedlambdavariable())"
+_COMPARATOR_LABEL = (
+    "lambdafunction((IF(((x IS NULL) AND (x IS NULL)), 0, (IF((x IS NULL), 1, (IF((x IS NULL), -1, "
+    "(IF((x < x), -1, (IF((x > x), 1, 0)))))))))), x, x)"
+).replace("x", "namedlambdavariable()")
 
 
 def _arity(code: Expr) -> int:
@@ -93,7 +100,12 @@ def _same_shape(left: DataType, right: DataType) -> bool:
     return all(map(_same_shape, left.children, right.children))
 
 
-@function("aggregate", "reduce", lambda_types=lambda at, given: (given[1].type, element_type(given[0]))[: 4 - at])
+def _total_and_element(position: int, arguments: Sequence[Expr]) -> Sequence[DataType]:
+    total = arguments[1].type
+    return (total, element_type(arguments[0])) if position == 2 else (total,)
+
+
+@function("aggregate", "reduce", lambda_types=_total_and_element, label=with_defaults(_IDENTITY_LABEL, after=3))
 def aggregate(values: Expr, start: Expr, merge: Expr, finish: Expr | None = None) -> Expr:
     if merge.type != NULL and not _same_shape(merge.type, start.type):
         raise ArgumentError(f"the lambda gives {merge.type}, but the start value is {start.type}; cast one of them")
@@ -101,7 +113,7 @@ def aggregate(values: Expr, start: Expr, merge: Expr, finish: Expr | None = None
         lambda total, each: cast(_result(merge, total, each), start.type), start.type, element_type(values)
     )
     total = native("list_reduce($0, $1, $2)", start.type, values, step, start)
-    return total if finish is None else unless_null(_result(finish, total), values)
+    return unless_null(total if finish is None else _result(finish, total), values)
 
 
 @function("zip_with", lambda_types=lambda _, given: [element_type(each) for each in given[:2]])
@@ -111,7 +123,11 @@ def zip_with(left: Expr, right: Expr, combine: Expr) -> Expr:
     return mapped(pairs, lambda each: _result(combine, *fields_of(each)))
 
 
-@function("array_sort", lambda_types=lambda _, given: [element_type(given[0])] * 2)
+@function(
+    "array_sort",
+    lambda_types=lambda _, given: [element_type(given[0])] * 2,
+    label=with_defaults(_COMPARATOR_LABEL, after=1),
+)
 def array_sort(values: Expr, compare: Expr | None = None) -> Expr:
     if compare is None:
         return in_order(values, "ASC", "LAST")

@@ -19,9 +19,11 @@ from levada.sql.functions._containers import (
     unless_null,
     values_of,
 )
+from levada.sql.functions._text import known, with_defaults
 from levada.sql.registry import ArgumentError, call, function
-from levada.sql.types import BOOLEAN, STRING, MapType, StructType
+from levada.sql.types import BIGINT, BOOLEAN, STRING, ArrayType, MapType, StructType
 
+_REGEX_SYMBOLS = r"\^$.|?*+()[]{}"
 _COMMA, _COLON = literal(","), literal(":")
 
 
@@ -70,10 +72,18 @@ def map_concat(*maps: Expr) -> Expr:
     return native("map_from_entries($0)", MapType(*element_type(listed).children), listed)
 
 
-@function("str_to_map", label=lambda _, names: f"str_to_map({', '.join(names + [',', ':'][len(names) - 1 :])})")
+@function("str_to_map", label=with_defaults(",", ":", after=1))
 def str_to_map(text: Expr, between_entries: Expr = _COMMA, after_key: Expr = _COLON) -> Expr:
     def build(pairs: Expr) -> Expr:
         return map_of(mapped(pairs, lambda pair: item(pair, 1)), mapped(pairs, lambda pair: item(pair, 2)))
 
-    pairs = mapped(call("split", text, between_entries), lambda each: call("split", each, after_key, literal(2)))
-    return unless_null(let(pairs, build), after_key)
+    def key_and_value(pair: Expr) -> Expr:
+        separator = known(after_key)
+        if not (isinstance(separator, str) and separator and set(separator).isdisjoint(_REGEX_SYMBOLS)):
+            return call("split", pair, after_key, literal(2))
+        template = "CASE WHEN $1 = 0 THEN [$0] ELSE [left($0, $1 - 1), substr($0, $1 + $2)] END"
+        return native(
+            template, ArrayType(STRING), pair, native("instr($0, $1)", BIGINT, pair, separator), len(separator)
+        )
+
+    return unless_null(let(mapped(call("split", text, between_entries), key_and_value), build), after_key)
