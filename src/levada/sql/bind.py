@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import singledispatchmethod
+from collections.abc import Sequence
 
 from msgspec import structs
 from sqlglot import exp
@@ -12,41 +11,18 @@ from levada.errors import LevadaError, UnsupportedError
 from levada.sql import types
 from levada.sql.clauses import CLAUSES, modified_call
 from levada.sql.coercion import cast
-from levada.sql.expressions import Call, Column, Expr, Lambda, Literal, Modifiers, Variable, literal
+from levada.sql.evaluation_order import stopping_at_null
+from levada.sql.expressions import Call, Column, Expr, Lambda, Literal, Modifiers, Slot, Variable, literal
+from levada.sql.forms import native, references
 from levada.sql.intervals import interval_literal
-from levada.sql.literals import number
+from levada.sql.literals import number, typed_text
 from levada.sql.naming import field_name
-from levada.sql.parse import data_type
 from levada.sql.registry import call, lookup
 from levada.sql.scope import Scope, UnknownColumnError
 from levada.sql.subqueries import subquery
 
-# Syntax that is a plain call: its function, and the SQLGlot arguments in Spark's order.
-_BINARY = ("this", "expression")
-_CALLS: dict[type[exp.Expr], tuple[str, Sequence[str]]] = {
-    exp.Add: ("+", _BINARY),
-    exp.Mul: ("*", _BINARY),
-    exp.Div: ("/", _BINARY),
-    exp.Mod: ("%", _BINARY),
-    exp.IntDiv: ("div", _BINARY),
-    exp.EQ: ("=", _BINARY),
-    exp.NEQ: ("!=", _BINARY),
-    exp.LT: ("<", _BINARY),
-    exp.LTE: ("<=", _BINARY),
-    exp.GT: (">", _BINARY),
-    exp.GTE: (">=", _BINARY),
-    exp.NullSafeEQ: ("<=>", _BINARY),
-    exp.RegexpLike: ("rlike", _BINARY),
-    exp.BitwiseNot: ("~", ("this",)),
-    exp.Between: ("between", ("this", "low", "high")),
-    exp.Substring: ("substring", ("this", "start", "length")),
-    exp.StrPosition: ("position", ("substr", "this", "position")),
-    exp.Overlay: ("overlay", ("this", "expression", "from_", "for_")),
-    exp.CurrentDate: ("current_date", ()),
-    exp.CurrentTimestamp: ("current_timestamp", ()),
-    exp.CurrentUser: ("current_user", ()),
-    exp.SessionUser: ("session_user", ()),
-}
+_NEED_NO_PARENTHESES = ("current_date", "current_timestamp", "current_time", "current_user", "session_user", "user")
+_MISPLACED = {exp.Star: "*", exp.Alias: "an alias", exp.Aliases: "an alias", exp.Lambda: "a lambda"}
 _TAKE_A_UNIT = ("timestampadd", "timestampdiff", "dateadd", "datediff", "date_add", "date_diff", "timediff")
 
 
@@ -55,17 +31,40 @@ class Binder:
         self.scope = scope
         self.variables = variables or {}
 
-    @singledispatchmethod
-    def _bind(self, node: exp.Expr) -> Expr:
+    def bind(self, node: exp.Expr) -> Expr:
+        match node:
+            case exp.Anonymous() if node.args.get("is_syntax"):
+                operands = [self.bind(each) for each in node.expressions]
+                return stopping_at_null(call(node.name, *operands))
+            case exp.Anonymous():
+                return self.function(node)
+            case exp.Column() | exp.Identifier() | exp.Dot():
+                return self._name(node)
+            case exp.Literal():
+                return literal(node.name) if node.is_string else number(node.name)
+            case exp.Introducer(this=word, expression=content):
+                return typed_text(word, content.name) if content.is_string else number(content.name, word)
+            case exp.Boolean() | exp.Null():
+                return literal(node.this)
+            case exp.Interval():
+                return interval_literal(node)
+            case exp.Paren():
+                return self.bind(node.this)
+            case exp.Tuple():
+                return self._struct(node.expressions)
+            case exp.Cast():
+                name = "try_cast" if node.args.get("safe") else "cast"
+                return call(name, self.bind(node.this), Literal(node.args["target"], None))
+            case exp.Case():
+                return self._case(node)
+            case exp.In():
+                operands = self.arguments(node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this])
+                return subquery("in", node.args["query"], self.scope, operands)
+            case exp.Subquery() | exp.Exists():
+                return subquery("exists" if isinstance(node, exp.Exists) else "scalar", node.this, self.scope, [])
         if isinstance(node, CLAUSES):
             return modified_call(node, self.bind, self.function, self.scope)
-        if type(node) not in _CALLS:
-            raise UnsupportedError(f"the embedded engine does not read this syntax: {node.key}")
-        name, keys = _CALLS[type(node)]
-        return call(name, *(self.bind(node.args[key]) for key in keys if node.args.get(key) is not None))
-
-    def bind(self, node: exp.Expr) -> Expr:
-        return self._bind(node)
+        raise LevadaError(f"{_MISPLACED.get(type(node), 'this syntax')} cannot be used here")
 
     def arguments(self, nodes: Sequence[exp.Expr]) -> list[Expr]:
         return [value for node in nodes for value in (self.star(node) if is_star(node) else [self.bind(node)])]
@@ -86,12 +85,9 @@ class Binder:
         return [each for each in values if each not in excluded]
 
     def function(self, node: exp.Expr, modifiers: Modifiers | None = None) -> Expr:
-        if isinstance(node, exp.Any):
-            name, nodes = "any", [node.this]
-        elif isinstance(node, exp.Anonymous):
-            name, nodes = node.name.lower(), list(node.expressions)
-        else:
+        if not isinstance(node, exp.Anonymous):
             raise LevadaError("FILTER, OVER and IGNORE NULLS apply to aggregate and window functions only")
+        name, nodes = node.name.lower(), list(node.expressions)
         if distinct := bool(nodes) and isinstance(nodes[0], exp.Distinct):
             modifiers = structs.replace(modifiers or Modifiers(), distinct=True)
             nodes[:1] = nodes[0].expressions
@@ -112,11 +108,13 @@ class Binder:
                 arguments.append(self._lambda(each, entry.lambda_types(len(arguments), arguments)))
             else:
                 arguments += self.arguments([each])
-        return call(name, *arguments, modifiers=modifiers)
+        return stopping_at_null(call(name, *arguments, modifiers=modifiers))
 
     def _lambda(self, node: exp.Lambda, offered: Sequence[types.DataType]) -> Lambda:
         if len(node.expressions) > len(offered):
             raise LevadaError(f"this lambda may take {len(offered)} parameter(s), not {len(node.expressions)}")
+        if len({each.name.lower() for each in node.expressions}) < len(node.expressions):
+            raise LevadaError("two parameters of this lambda have the same name")
         parameters = tuple(Variable(kind, each.name) for each, kind in zip(node.expressions, offered, strict=False))
         body = Binder(self.scope, self.variables | {each.name.lower(): each for each in parameters}).bind(node.this)
         return Lambda(body.type, parameters, body)
@@ -132,6 +130,8 @@ class Binder:
     def _resolve(self, parts: Sequence[str]) -> Expr:
         variable = self.variables.get(parts[0].lower())
         found = (variable, parts[1:]) if variable else self.scope.find(parts)
+        if found is None and len(parts) == 1 and parts[0].lower() in _NEED_NO_PARENTHESES:
+            return call(parts[0].lower())
         if found is None:
             raise UnknownColumnError(".".join(parts), self.scope.columns)
         value, fields = found
@@ -139,140 +139,21 @@ class Binder:
             value = call(".", value, literal(name))
         return value
 
-    @_bind.register(exp.Column)
-    @_bind.register(exp.Identifier)
-    @_bind.register(exp.Dot)
     def _name(self, node: exp.Expr) -> Expr:
         if is_star(node):
             raise LevadaError("* cannot be used here")
         if parts := _dotted_name(node):
             return self._resolve(parts)
-        if not isinstance(node.expression, exp.Identifier):
-            raise UnsupportedError("the embedded engine has no functions with a qualified name")
         return call(".", self.bind(node.this), literal(node.expression.name))
 
-    @_bind.register(exp.Anonymous)
-    @_bind.register(exp.Any)
-    def _function(self, node: exp.Expr) -> Expr:
-        return self.function(node)
-
-    @_bind.register(exp.Paren)
-    def _parentheses(self, node: exp.Paren) -> Expr:
-        return self.bind(node.this)
-
-    @_bind.register(exp.Tuple)
-    def _tuple(self, node: exp.Tuple) -> Expr:
-        return self._struct(node.expressions)
-
-    @_bind.register(exp.Literal)
-    @_bind.register(exp.RawString)
-    def _literal(self, node: exp.Expr) -> Expr:
-        return number(node.name) if node.is_number else literal(node.name)
-
-    @_bind.register(exp.Concat)
-    def _adjacent_strings(self, node: exp.Concat) -> Expr:
-        return literal("".join(each.name for each in node.expressions))
-
-    @_bind.register(exp.HexString)
-    def _bytes(self, node: exp.HexString) -> Expr:
-        return literal(bytes.fromhex(node.name.zfill(len(node.name) + len(node.name) % 2)))
-
-    @_bind.register(exp.Boolean)
-    @_bind.register(exp.Null)
-    def _keyword(self, node: exp.Expr) -> Expr:
-        return literal(node.this)
-
-    @_bind.register(exp.Neg)
-    def _negative(self, node: exp.Neg) -> Expr:
-        if isinstance(node.this, exp.Literal) and node.this.is_number:
-            return number(f"-{node.this.name}")
-        return call("negative", self.bind(node.this))
-
-    @_bind.register(exp.Cast)
-    def _cast(self, node: exp.Cast) -> Expr:
-        # SQLGlot reads Spark's CAST as a TryCast, and marks a real TRY_CAST as safe.
-        name = "try_cast" if node.args.get("safe") else "cast"
-        return call(name, self.bind(node.this), Literal(data_type(node.to), None))
-
-    @_bind.register(exp.Interval)
-    def _interval(self, node: exp.Interval) -> Expr:
-        return interval_literal(node)
-
-    @_bind.register(exp.And)
-    @_bind.register(exp.Or)
-    def _connective(self, node: exp.Connector) -> Expr:
-        return call(node.key, *(self.bind(each) for each in node.flatten(unnest=False)))
-
-    @_bind.register(exp.Not)
-    def _not(self, node: exp.Not) -> Expr:
-        if isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
-            return call("isnotnull", self.bind(node.this.this))
-        return call("not", self.bind(node.this))
-
-    @_bind.register(exp.NullSafeNEQ)
-    def _is_distinct(self, node: exp.NullSafeNEQ) -> Expr:
-        return call("not", call("<=>", self.bind(node.this), self.bind(node.expression)))
-
-    @_bind.register(exp.Is)
-    def _is(self, node: exp.Is) -> Expr:
-        value = self.bind(node.this)
-        is_null = isinstance(node.expression, exp.Null)
-        test = call("isnull", value) if is_null else call("<=>", value, self.bind(node.expression))
-        return call("not", test) if node.args.get("negate") else test
-
-    @_bind.register(exp.In)
-    def _in(self, node: exp.In) -> Expr:
-        if query := node.args.get("query"):
-            operands = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
-            return subquery("in", query, self.scope, self.arguments(operands))
-        if not node.expressions:
-            raise LevadaError("IN needs a list of values in parentheses")
-        return call("in", *self.arguments([node.this, *node.expressions]))
-
-    @_bind.register(exp.Subquery)
-    @_bind.register(exp.Exists)
-    def _subquery(self, node: exp.Expr) -> Expr:
-        return subquery("exists" if isinstance(node, exp.Exists) else "scalar", node.this, self.scope, [])
-
-    @_bind.register(exp.Like)
-    @_bind.register(exp.ILike)
-    @_bind.register(exp.Escape)
-    def _like(self, node: exp.Expr) -> Expr:
-        escape = [self.bind(node.expression)] if isinstance(node, exp.Escape) else []
-        node = node.this if escape else node
-        value, patterns = self.bind(node.this), node.expression
-        negate: Callable[[Call], Call] = (lambda test: call("not", test)) if node.args.get("negate") else lambda t: t
-        quantifier = patterns.name.lower() if isinstance(patterns, exp.Anonymous) else patterns.key
-        if quantifier not in ("any", "some", "all"):
-            return negate(call(node.key, value, self.bind(patterns), *escape))
-        listed = patterns.expressions or patterns.this.expressions or [patterns.this]
-        tests = [negate(call(node.key, value, self.bind(each), *escape)) for each in listed]
-        return call("and" if quantifier == "all" else "or", *tests)
-
-    @_bind.register(exp.Case)
     def _case(self, node: exp.Case) -> Expr:
-        operand = node.this and self.bind(node.this)
+        subject = node.this and self.bind(node.this)
         arguments: list[Expr] = []
         for branch in node.args["ifs"]:
             test = self.bind(branch.this)
-            arguments += [call("=", operand, test) if operand else test, self.bind(branch.args["true"])]
+            arguments += [call("=", subject, test) if subject else test, self.bind(branch.args["true"])]
         default = node.args.get("default")
         return call("case", *arguments, *([self.bind(default)] if default else []))
-
-    @_bind.register(exp.Bracket)
-    def _subscript(self, node: exp.Bracket) -> Expr:
-        if len(node.expressions) != 1:
-            raise LevadaError("a subscript takes one value")
-        return call("[]", self.bind(node.this), self.bind(node.expressions[0]))
-
-    @_bind.register(exp.Extract)
-    def _extract(self, node: exp.Extract) -> Expr:
-        return call("extract", literal(node.this.name), self.bind(node.expression))
-
-    @_bind.register(exp.Trim)
-    def _trim(self, node: exp.Trim) -> Expr:
-        name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")), "trim")
-        return call(name, *self.arguments([each for each in (node.expression, node.this) if each is not None]))
 
 
 def is_star(node: exp.Expr) -> bool:
@@ -303,4 +184,15 @@ def condition(value: Expr) -> Expr:
     """`value` as the test of a filter or join."""
     if value.type not in (types.BOOLEAN, types.NULL):
         raise LevadaError(f"a condition must be true or false, but this one is {value.type}")
-    return cast(value, types.BOOLEAN)
+    return _for_the_planner(cast(value, types.BOOLEAN))
+
+
+def _for_the_planner(test: Expr) -> Expr:
+    """DuckDB finds join keys and skips data only through a plain AND and `=`. A filter stops early by itself."""
+    if not isinstance(test, Call) or test.name not in ("and", "="):
+        return test
+    if test.name == "=":
+        return call("=", *test.arguments)
+    parts = tuple(_for_the_planner(cast(each, types.BOOLEAN)) for each in test.arguments)
+    slots = [Slot(each.type, at, each) for at, each in enumerate(parts)]
+    return Call(test.type, "and", parts, native(references(len(parts), " AND "), test.type, *slots))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from functools import reduce
 
 from levada.sql import types
-from levada.sql.expressions import Expr, Literal
+from levada.sql.expressions import Expr, Literal, literal
 from levada.sql.registry import ArgumentError, call
 from levada.sql.settings import settings
 from levada.sql.types import ArrayType, DataType, DecimalType, Field, IntervalType, MapType, StructType
@@ -16,7 +17,10 @@ _INTEGRAL_DIGITS: dict[DataType, int] = {types.TINYINT: 3, types.SMALLINT: 5, ty
 
 def cast(value: Expr, target: DataType) -> Expr:
     """Spark's CAST under the current settings."""
-    return value if value.type == target else call("cast", value, Literal(target, None))
+    if value.type == target:
+        return value
+    result = call("cast", value, Literal(target, None))
+    return result.body if isinstance(value, Literal) and isinstance(result.body, Literal) else result
 
 
 def as_decimal(data_type: DataType) -> DecimalType:
@@ -24,7 +28,19 @@ def as_decimal(data_type: DataType) -> DecimalType:
     return data_type if isinstance(data_type, DecimalType) else DecimalType(_INTEGRAL_DIGITS[data_type], 0)
 
 
-def wider_type(left: DataType, right: DataType) -> DataType | None:
+def narrow_literals(left: Expr, right: Expr) -> list[Expr]:
+    """Beside a decimal, an integer constant counts as a decimal of just its own digits."""
+
+    def narrow(value: Expr, other: Expr) -> Expr:
+        counts = value.type in types.INTEGRALS[1:] and isinstance(other.type, DecimalType)
+        if counts and isinstance(value, Literal) and isinstance(value.value, int):
+            return literal(Decimal(value.value))
+        return value
+
+    return [narrow(left, right), narrow(right, left)]
+
+
+def wider_type(left: DataType, right: DataType, promote_strings: bool = True) -> DataType | None:
     """The type that both sides of a union, CASE or coalesce take."""
     if left == right or right == types.NULL:
         return left
@@ -35,11 +51,11 @@ def wider_type(left: DataType, right: DataType) -> DataType | None:
     if left.is_datetime and right.is_datetime:
         return max(left, right, key=types.DATETIMES.index)
     if types.STRING in (left, right):
-        return _with_string(right if left == types.STRING else left)
+        return _with_string(right if left == types.STRING else left) if promote_strings else None
     if isinstance(left, IntervalType) and isinstance(right, IntervalType) and left.in_months == right.in_months:
         position = types.INTERVAL_FIELDS.index
         return IntervalType(min(left.start, right.start, key=position), max(left.end, right.end, key=position))
-    return _wider_nested(left, right)
+    return _wider_nested(left, right, promote_strings)
 
 
 def _wider_number(left: DataType, right: DataType) -> DataType:
@@ -49,7 +65,7 @@ def _wider_number(left: DataType, right: DataType) -> DataType:
     if left.is_integral and right.is_integral:
         return max(left, right, key=_INTEGRAL_DIGITS.__getitem__)
     first, second = as_decimal(left), as_decimal(right)
-    whole_digits = max(first.precision - first.scale, second.precision - second.scale)
+    whole_digits = max(first.whole_digits, second.whole_digits)
     scale = min(max(first.scale, second.scale), types.MAX_PRECISION - whole_digits)
     return DecimalType(whole_digits + scale, scale)
 
@@ -64,10 +80,11 @@ def _with_string(other: DataType) -> DataType | None:
     return None if isinstance(other, IntervalType) else other
 
 
-def _wider_nested(left: DataType, right: DataType) -> DataType | None:
+def _wider_nested(left: DataType, right: DataType, promote_strings: bool) -> DataType | None:
     if not left.is_nested or type(left) is not type(right) or len(left.children) != len(right.children):
         return None
-    parts = [part for pair in zip(left.children, right.children, strict=True) if (part := wider_type(*pair))]
+    pairs = zip(left.children, right.children, strict=True)
+    parts = [part for pair in pairs if (part := wider_type(*pair, promote_strings))]
     if len(parts) < len(left.children):
         return None
     if isinstance(left, StructType) and isinstance(right, StructType):
@@ -77,9 +94,9 @@ def _wider_nested(left: DataType, right: DataType) -> DataType | None:
     return ArrayType(*parts) if isinstance(left, ArrayType) else MapType(*parts)
 
 
-def common_type(given: Iterable[DataType]) -> DataType:
+def common_type(given: Iterable[DataType], promote_strings: bool = True) -> DataType:
     def widen(left: DataType, right: DataType) -> DataType:
-        if (wider := wider_type(left, right)) is None:
+        if (wider := wider_type(left, right, promote_strings)) is None:
             raise ArgumentError(f"{left} and {right} have no common type")
         return wider
 

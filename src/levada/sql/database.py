@@ -74,7 +74,8 @@ def is_constant(expr: Expr) -> bool:
     for each in walk(expr):
         if isinstance(each, Lambda):
             bound.update(each.parameters)
-        elif isinstance(each, Column | Subquery) or (isinstance(each, Variable) and each not in bound) or (isinstance(each, Call) and (each.volatile or each.kind != "scalar")):
+        is_free = isinstance(each, Column | Subquery) or (isinstance(each, Variable) and each not in bound)
+        if is_free or (isinstance(each, Call) and (each.volatile or each.kind != "scalar")):
             return False
     return True
 

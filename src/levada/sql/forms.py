@@ -13,6 +13,7 @@ from levada.sql.expressions import (
     ArrowFunction,
     Expr,
     Lambda,
+    Literal,
     Native,
     NativeAggregate,
     SortKey,
@@ -77,6 +78,13 @@ def apply(function: Expr, *values: Expr) -> Expr:
 def let(value: Expr, build: Callable[[Expr], Expr]) -> Expr:
     """`build(value)`, with `value` evaluated once however often it is used."""
     return apply(lambda_of(build, value.type), value)
+
+
+def let_all(values: Sequence[Expr], build: Callable[..., Expr]) -> Expr:
+    """As `let`, for several values. Constants reach `build` as they are."""
+    variables = {at: Variable(each.type) for at, each in enumerate(values) if not isinstance(each, Literal)}
+    body = build(*(variables.get(at, each) for at, each in enumerate(values)))
+    return apply(Lambda(body.type, tuple(variables.values()), body), *(values[at] for at in variables))
 
 
 def fail(*message: Operand) -> Expr:

@@ -1,168 +1,248 @@
-"""Spark SQL text to SQLGlot trees in which every function call is left as the author wrote it."""
+"""Spark SQL text to SQLGlot trees. SQLGlot reads the clauses of a query; expressions follow Spark's own grammar."""
 
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, TypeVar
 
 from sqlglot import exp
 from sqlglot.dialects.spark import Spark
-from sqlglot.errors import ParseError, TokenError
-from sqlglot.parsers.spark import SparkParser
+from sqlglot.errors import ParseError
 from sqlglot.tokens import TokenType
 
-from levada.errors import LevadaError, UnsupportedError, suggestion
-from levada.sql import types
+from levada.errors import LevadaError
 from levada.sql.intervals import IntervalSyntax
+from levada.sql.lexer import MAX_NESTING, SqlSyntaxError, is_name, key, tokenize, unexpected
+from levada.sql.operand_syntax import OperandSyntax, operation
 from levada.sql.query_syntax import QuerySyntax
-from levada.sql.types import ArrayType, DataType, DecimalType, Field, IntervalType, MapType, StructType
+from levada.sql.type_syntax import TYPE_NAMES
+from levada.sql.types import DataType
 
-MAX_NESTING = 200
-_SPECIAL_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "POSITION", "OVERLAY", "AND", "OR")
+__all__ = ["SqlSyntaxError", "parse_expression", "parse_query", "parse_schema", "parse_type"]
+
+_T = TypeVar("_T")
+
+MAX_DEPTH = 1000
+"""Of a whole tree, in which each operator of a chain is a level."""
+_FRAMES_PER_LEVEL = 12
+_LONGEST_NESTED_CONCAT = 16
+
+# From the loosest binding to the tightest.
+_RANKED = (
+    ("=", "==", "<=>", "!=", "<>", "<", "<=", "!>", ">", ">=", "!<"),
+    ("|",),
+    ("^",),
+    ("&",),
+    ("<<", ">>", ">>>"),
+    ("+", "-", "||"),
+    ("*", "/", "%", "DIV"),
+)
+_RANKS = {symbol: rank for rank, symbols in enumerate(_RANKED) for symbol in symbols}
+_FUNCTIONS = {"==": "=", "<>": "!=", "!>": "<=", "!<": ">=", "||": "concat", "DIV": "div"}
+_PREFIXES = {"-": "negative", "+": "positive", "~": "~"}
+_PREDICATES = ("BETWEEN", "IN", "LIKE", "ILIKE", "RLIKE", "REGEXP")
+_END_A_LIST = ("FROM", "WHERE", "SELECT", "WITH", "FOR", "HAVING", "UNION")
 
 
-class SqlSyntaxError(LevadaError):
-    def __init__(self, message: str, fragment: str = "", hint: str = "") -> None:
-        super().__init__(message, hint=hint)
-        self.fragment = fragment
+class _Parser(IntervalSyntax, QuerySyntax, OperandSyntax):
+    def _expression(self) -> exp.Expr:
+        return self._connected("OR", lambda: self._connected("AND", self._negation))
 
+    def _connected(self, word: str, operand: Callable[[], exp.Expr]) -> exp.Expr:
+        operands = [operand()]
+        while self._take(word):
+            operands.append(operand())
+        return operation(word.lower(), *operands) if len(operands) > 1 else operands[0]
 
-class _Parser(IntervalSyntax, QuerySyntax):
-    # SQLGlot's own builders reorder arguments and rewrite patterns to suit other dialects.
-    FUNCTIONS: ClassVar[dict[str, Any]] = {}
-    EXTRACT_FUNCTIONS: ClassVar[dict[str, Any]] = {}
-    FUNCTION_PARSERS: ClassVar = {name: SparkParser.FUNCTION_PARSERS[name] for name in _SPECIAL_SYNTAX}
-    NO_PAREN_FUNCTION_PARSERS: ClassVar = {
-        name: SparkParser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("ANY", "CASE")
-    }
+    def _negation(self) -> exp.Expr:
+        if key(self._curr) in ("NOT", "!") and not self._is_plain_name():
+            self._advance()
+            return operation("not", self._negation())
+        value = self._value()
+        if self._take("IS"):
+            return self._is(value)
+        negated = key(self._next) in _PREDICATES and bool(self._take("NOT"))
+        word = self._take(*_PREDICATES)
+        if word in ("LIKE", "ILIKE"):
+            return self._like(word.lower(), value, negated)
+        return _negated(self._predicate(word, value), negated) if word else value
 
-    # Spark ranks | below ^ below & below the shifts, and || beside + and -. SQLGlot ranks them all alike.
-    def _parse_bitwise(self) -> exp.Expr | None:
-        def conjunction() -> exp.Expr | None:
-            return self._chain(self._parse_shift, {TokenType.AMP: "&"})
+    def _is(self, value: exp.Expr) -> exp.Expr:
+        negated = bool(self._take("NOT"))
+        word = self._require("NULL", "UNKNOWN", "TRUE", "FALSE", "DISTINCT")
+        if word == "DISTINCT":
+            self._require("FROM")
+            return _negated(operation("<=>", value, self._value()), not negated)
+        if word in ("TRUE", "FALSE"):
+            return _negated(operation("<=>", value, exp.Boolean(this=word == "TRUE")), negated)
+        return operation("isnotnull" if negated else "isnull", value)
 
-        return self._chain(lambda: self._chain(conjunction, {TokenType.CARET: "^"}), {TokenType.PIPE: "|"})
+    def _predicate(self, word: str, value: exp.Expr) -> exp.Expr:
+        if word == "BETWEEN":
+            low = self._value()
+            self._require("AND")
+            return operation("between", value, low, self._value())
+        if word != "IN":
+            return operation("rlike", value, self._value())
+        self._require("(")
+        if self._at_query():
+            return exp.In(this=value, query=self._query())
+        options = self._items()
+        if isinstance(options[0], exp.Subquery) and isinstance(options[0].this, exp.SetOperation) and len(options) == 1:
+            return exp.In(this=value, query=options[0])
+        return operation("in", value, *options)
 
-    def _parse_shift(self) -> exp.Expr | None:
-        left = self._parse_sum()
-        while True:
-            if self._match_pair(TokenType.LT, TokenType.LT):
-                name = "<<"
-            elif self._match_pair(TokenType.GT, TokenType.GT):
-                name = ">>>" if self._match(TokenType.GT) else ">>"
+    def _like(self, name: str, value: exp.Expr, negated: bool) -> exp.Expr:
+        if key(self._next) == "(" and (quantifier := self._take("ANY", "SOME", "ALL")):
+            self._advance()
+            patterns = self._listed(self._expression, ")")
+            tests = (_negated(operation(name, value.copy(), each), negated) for each in patterns)
+            return operation("and" if quantifier == "ALL" else "or", *tests)
+        pattern = self._value()
+        escape = [exp.Literal.string(self._text())] if self._take("ESCAPE") else []
+        return _negated(operation(name, value, pattern, *escape), negated)
+
+    def _value(self, rank: int = 0) -> exp.Expr:
+        """Operands joined by operators of this rank or tighter."""
+        node, length = self._signed(), 0
+        while _RANKS.get(symbol := self._operator(), -1) >= rank:
+            self._advance(len(symbol) if symbol in ("<<", ">>", ">>>") else 1)
+            right = self._value(_RANKS[symbol] + 1)
+            length = length + 1 if symbol == "||" else 0
+            if length > _LONGEST_NESTED_CONCAT:
+                node.append("expressions", right)
             else:
-                return left
-            left = self._operator(name, left, self._parse_sum())
+                node = operation(_FUNCTIONS.get(symbol, symbol), node, right)
+        return node
 
-    def _parse_sum(self) -> exp.Expr | None:
-        return self._chain(self._parse_factor, {TokenType.PLUS: "+", TokenType.DASH: "-", TokenType.DPIPE: "concat"})
+    def _operator(self) -> str:
+        # A shift arrives as single signs, because `>>` also closes two types.
+        symbol = key(self._curr)
+        if symbol not in ("<", ">"):
+            return symbol
+        return next((each for each in (">>>", ">>", "<<") if self.sql.startswith(each, self._curr.start)), symbol)
 
-    def _chain(self, operand: Callable[[], exp.Expr | None], names: dict[TokenType, str]) -> exp.Expr | None:
-        left = operand()
-        while left is not None and self._match_set(names):
-            left = self._operator(names[self._prev.token_type], left, operand())
-        return left
+    def _signed(self) -> exp.Expr:
+        if key(self._curr) == "-" and self._next.token_type == TokenType.NUMBER:
+            self._advance()
+            return self._suffixed(self._number("-"))
+        sign = self._take(*_PREFIXES)
+        return operation(_PREFIXES[sign], self._signed()) if sign else self._operand()
 
-    def _operator(self, name: str, left: exp.Expr | None, right: exp.Expr | None) -> exp.Expr:
-        if left is None or right is None:
-            self.raise_error("a value is missing")
-        return exp.Anonymous(this=name, expressions=[left, right])
+    def _at_expression(self) -> bool:
+        if key(self._curr) in _END_A_LIST:
+            return self._is_plain_name()
+        is_constant = self._curr.token_type in (TokenType.NUMBER, TokenType.STRING)
+        return is_constant or is_name(self._curr) or key(self._curr) in ("(", "*", "!", *_PREFIXES)
+
+    def _parse_statement(self) -> exp.Expr | None:
+        if key(self._curr) in ("SELECT", "VALUES"):
+            return self._parse_query_modifiers(self._parse_select())
+        if key(self._curr) not in ("(", "WITH", "FROM", "TABLE"):
+            raise SqlSyntaxError("only a query, such as SELECT, is allowed here", self._curr.text)
+        return super()._parse_statement()
+
+    # These are where SQLGlot's clauses ask for an expression, and take None to mean that there is none.
+    def _parse_disjunction(self) -> exp.Expr | None:
+        return self._expression() if self._at_expression() else None
+
+    def _parse_assignment(self) -> exp.Expr | None:
+        return self._parse_disjunction()
+
+    def _parse_bitwise(self, *_arguments: object, **_options: object) -> exp.Expr | None:
+        if key(self._curr) == "(" and key(self._next) == ")":
+            self._advance(2)
+            return exp.Tuple()
+        return self._value(1) if self._at_expression() else None
+
+    def _parse_term(self, *_arguments: object, **_options: object) -> exp.Expr | None:
+        return self._parse_disjunction()
+
+    def _parse_column(self) -> exp.Expr | None:
+        return self._operand() if self._at_expression() else None
+
+    def _parse_alias(self, this: exp.Expr | None, explicit: bool = False) -> exp.Expr | None:
+        return this if this is None or (explicit and key(self._curr) != "AS") else self._aliased(this)
+
+    def _parse_csv(self, parse_method: Callable[[], _T | None], sep: TokenType = TokenType.COMMA) -> list[_T]:
+        items = [] if (first := parse_method()) is None else [first]
+        while self._match(sep):
+            if not items or (item := parse_method()) is None:
+                raise self._stuck()
+            items.append(item)
+        return items
 
 
-class _Dialect(Spark):
-    Parser = _Parser
-
-    class Tokenizer(Spark.Tokenizer):
-        STRING_ESCAPES: ClassVar = ["\\", "'", '"']
+def _negated(test: exp.Expr, negated: bool) -> exp.Expr:
+    return operation("not", test) if negated else test
 
 
-_DIALECT = _Dialect()
+_DIALECT = Spark()
 
 
-def _parse(text: str, rule: Callable[[Any], exp.Expr | None]) -> exp.Expr:
+def _parse(text: str, rule: Callable[[_Parser], Any]) -> Any:
+    tokens = tokenize(text)
+    while tokens and key(tokens[-1]) == ";":
+        tokens.pop()
+    if not tokens:
+        raise SqlSyntaxError("the SQL text is empty")
+    if any(each.token_type == TokenType.SEMICOLON for each in tokens):
+        raise SqlSyntaxError("one SQL statement is allowed here")
+    # Everything that later walks the tree is recursive too, so the room is not given back.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 500 + _FRAMES_PER_LEVEL * min(len(tokens), MAX_DEPTH)))
     try:
-        tokens = _DIALECT.tokenize(text)
-        depth = 0
-        for token in tokens:
-            depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
-            if depth > MAX_NESTING:
-                raise LevadaError(f"parentheses nest more than {MAX_NESTING} deep")
-        trees = [tree for tree in _DIALECT.parser()._parse(rule, tokens, text) if tree is not None]
-    except TokenError:
-        raise SqlSyntaxError("a quote or comment is not closed in this SQL") from None
+        trees = _Parser(dialect=_DIALECT)._parse(rule, tokens, text)  # type: ignore[arg-type]
     except ParseError as error:
-        fragment = str(error.errors[0].get("highlight") or "") if error.errors else ""
-        raise SqlSyntaxError(f'cannot read this SQL near "{fragment}"', fragment) from None
-    if len(trees) != 1:
-        raise SqlSyntaxError("one SQL statement is allowed here" if trees else "the SQL text is empty")
+        if isinstance(error.__cause__, RecursionError):
+            raise _too_deep(MAX_DEPTH) from None
+        raise unexpected(str(error.errors[0].get("highlight") or "") if error.errors else "") from None
+    if not trees or trees[0] is None:
+        raise unexpected(tokens[0].text)
+    _check_depth(trees[0])
     return trees[0]
+
+
+def _check_depth(root: exp.Expr | DataType) -> None:
+    pending = [(root, 0)]
+    while pending:
+        node, depth = pending.pop()
+        if depth > (limit := MAX_NESTING if isinstance(node, DataType) else MAX_DEPTH):
+            raise _too_deep(limit)
+        pending += [
+            (each, depth + 1) for each in (node.children if isinstance(node, DataType) else node.iter_expressions())
+        ]
+        if isinstance(node, exp.Cast):
+            pending.append((node.args["target"], 0))
+
+
+def _too_deep(limit: int) -> LevadaError:
+    return LevadaError(f"this SQL nests more than {limit} deep", hint="Split it over several steps.")
 
 
 def parse_expression(text: str) -> exp.Expr:
     """An expression with an optional alias."""
-    return _parse(text, _Parser._parse_expression)
+    tree: exp.Expr = _parse(text, lambda parser: parser._aliased(parser._expression()))
+    return tree
 
 
 def parse_query(text: str) -> exp.Expr:
-    return _parse(text, _Parser._parse_statement)
-
-
-_TYPE_NAMES: dict[str, DataType] = {
-    **{str(each): each for each in (*types.INTEGRALS, *types.DATETIMES, types.FLOAT, types.DOUBLE, types.BOOLEAN)},
-    **{str(each): each for each in (types.STRING, types.BINARY, types.NULL, types.CALENDAR_INTERVAL)},
-    "byte": types.TINYINT,
-    "short": types.SMALLINT,
-    "integer": types.INT,
-    "long": types.BIGINT,
-    "real": types.FLOAT,
-    "timestamp_ltz": types.TIMESTAMP,
-}
-_KINDS: dict[str, DataType] = {
-    **{name.upper(): data_type for name, data_type in _TYPE_NAMES.items()},
-    **dict.fromkeys(("TEXT", "VARCHAR", "CHAR"), types.STRING),
-    **dict.fromkeys(("TIMESTAMPTZ", "TIMESTAMPLTZ"), types.TIMESTAMP),
-    "TIMESTAMPNTZ": types.TIMESTAMP_NTZ,
-    "NULL": types.NULL,
-}
+    tree: exp.Expr = _parse(text, _Parser._parse_statement)
+    return tree
 
 
 def parse_type(text: str) -> DataType:
-    if known := _TYPE_NAMES.get(text.strip().lower()):
+    if known := TYPE_NAMES.get(text.strip().lower()):
         return known
     try:
-        return data_type(_parse(text, lambda parser: parser._parse_types(allow_identifiers=False)))
-    except SqlSyntaxError:
-        hint = suggestion(text, [*_TYPE_NAMES, "decimal(10,2)"])
-        raise SqlSyntaxError(f'"{text}" is not a Spark type', text, hint) from None
+        result: DataType = _parse(text, _Parser.data_type)
+    except SqlSyntaxError as error:
+        raise SqlSyntaxError(f'"{text}" is not a Spark type', text, error.problems[0].hint) from None
+    return result
 
 
 def parse_schema(text: str) -> DataType:
     """A type, or a list of fields such as `id int, name string`."""
     is_type = re.fullmatch(r"(?is)\s*(\w+\s*(\(.*\))?|(struct|array|map)\s*<.*>)\s*", text)
     return parse_type(text if is_type else f"struct<{text}>")
-
-
-def data_type(node: exp.Expr) -> DataType:
-    if isinstance(node.this, exp.Interval):
-        unit = node.this.args["unit"]
-        start, end = (unit.this, unit.expression) if isinstance(unit, exp.IntervalSpan) else (unit, unit)
-        return IntervalType(start.name.lower(), end.name.lower())
-    kind, parts = getattr(node.this, "name", ""), node.expressions
-    match kind, len(parts):
-        case "DECIMAL", 0 | 1 | 2:
-            precision, scale = (*[int(part.name) for part in parts], *(10, 0)[len(parts) :])
-            if not 0 <= scale <= precision <= types.MAX_PRECISION or not precision:
-                raise LevadaError(f"decimal({precision},{scale}) is not valid: 1 to 38 digits, and no larger scale")
-            return DecimalType(precision, scale)
-        case "ARRAY", 1:
-            return ArrayType(data_type(parts[0]))
-        case "MAP", 2:
-            return MapType(data_type(parts[0]), data_type(parts[1]))
-        case "STRUCT", _ if all(part.args.get("kind") for part in parts):
-            return StructType(tuple(Field(part.name, data_type(part.args["kind"])) for part in parts))
-    if kind in _KINDS:
-        return _KINDS[kind]
-    if kind in ("TIME", "VARIANT", "GEOMETRY", "GEOGRAPHY"):
-        raise UnsupportedError(f"the embedded engine has no type {kind.lower()}")
-    raise SqlSyntaxError(f'"{node.sql(Spark).lower()}" is not a Spark type')

@@ -31,6 +31,7 @@ class Function(Struct, frozen=True):
     volatile: bool
     lambda_types: LambdaTypes | None
     label: Label | None
+    strict: bool
 
     @property
     def family(self) -> str:
@@ -46,18 +47,20 @@ def function(
     volatile: bool = False,
     lambda_types: LambdaTypes | None = None,
     label: Label | None = None,
+    strict: bool = False,
 ) -> Callable[[_Defined], _Defined]:
     """Define a Spark function by Python code that takes its typed arguments and returns its DuckDB form.
 
     The signature gives the number of arguments. A keyword-only `modifiers` receives the call's `Modifiers`.
     `lambda_types` maps a lambda's position and the arguments bound so far to its parameters' types.
     `label` gives Spark's name for an unaliased call, from its arguments' names, where that is not `name(a, b)`.
+    `strict` says that Spark evaluates the arguments from the left and gives null at the first null.
     """
 
     def register(define: _Defined) -> _Defined:
         for name in names:
             assert name not in _table, f"{name} is defined twice"
-            _table[name] = Function(name, define, kind, volatile, lambda_types, label)
+            _table[name] = Function(name, define, kind, volatile, lambda_types, label, strict)
         return define
 
     return register

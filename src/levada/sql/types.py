@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+
 from msgspec import Struct
 
 from levada.portable.quoting import spark_name
@@ -42,8 +44,16 @@ class DataType(Struct, frozen=True):
         return self in (FLOAT, DOUBLE)
 
     @property
+    def is_exact(self) -> bool:
+        return isinstance(self, DecimalType) or self.is_integral
+
+    @property
     def is_numeric(self) -> bool:
-        return self.is_integral or self.is_floating or isinstance(self, DecimalType)
+        return self.is_exact or self.is_floating
+
+    @property
+    def is_temporal(self) -> bool:
+        return self.is_datetime or isinstance(self, IntervalType) or self == CALENDAR_INTERVAL
 
     @property
     def is_datetime(self) -> bool:
@@ -76,6 +86,16 @@ class DecimalType(DataType, frozen=True):
     @property
     def storage(self) -> str:
         return f"DECIMAL({self.precision},{self.scale})"
+
+    @property
+    def whole_digits(self) -> int:
+        return self.precision - self.scale
+
+    def holds(self, value: int | Decimal) -> bool:
+        """Whether the value fits with no rounding."""
+        numerator, denominator = value.as_integer_ratio()
+        digits, rest = divmod(abs(numerator) * 10**self.scale, denominator)
+        return bool(not rest and digits < 10**self.precision)
 
 
 INTERVAL_FIELDS = ("year", "month", "day", "hour", "minute", "second")

@@ -1,19 +1,165 @@
-"""The arithmetic operators."""
+"""The arithmetic operators and their `try_` forms."""
 
 from __future__ import annotations
 
-from levada.sql.coercion import expect_number, unify
-from levada.sql.expressions import Expr
-from levada.sql.forms import native
-from levada.sql.registry import function
+from collections.abc import Callable
+from functools import partial
+
+from levada.sql import types
+from levada.sql.coercion import as_decimal, cast, expect_number, narrow_literals, wider_type
+from levada.sql.expressions import Expr, Literal
+from levada.sql.forms import fail_if_ansi, let, let_all, native, stored_as, when
+from levada.sql.functions import _decimals
+from levada.sql.functions._integers import roomy, wrapped
+from levada.sql.functions._number_casts import narrowed
+from levada.sql.functions._temporal_arithmetic import temporal_arithmetic
+from levada.sql.registry import ArgumentError, function
+from levada.sql.settings import settings, trying
+from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, STRING, DecimalType, IntervalType
+
+Operation = Callable[[Expr, Expr], Expr]
 
 
-def _operator(symbol: str) -> None:
-    @function(symbol)
+def _operands(symbol: str, left: Expr, right: Expr) -> list[Expr]:
+    """Two numbers of one type, or two decimals."""
+    operands = [left, right]
+    if not settings().ansi:
+        operands = [cast(each, DOUBLE) if each.type == STRING else each for each in operands]
+    operands = narrow_literals(*operands)
+    given = [each.type for each in operands]
+    if all(each.is_exact for each in given) and not all(each.is_integral for each in given):
+        return [cast(each, as_decimal(each.type)) for each in operands]
+    target = wider_type(*given)
+    if target == types.NULL:
+        target = BIGINT if symbol == "div" else DOUBLE
+    if target is None or not target.is_numeric:
+        raise ArgumentError("numbers are needed")
+    if symbol == "/" and STRING not in given and not isinstance(given[0], DecimalType):
+        target = DOUBLE
+    return [cast(each, target) for each in operands]
+
+
+def _integer_operation(template: str, *operands: Expr) -> Expr:
+    result = operands[0].type
+    if settings().mode == "ansi":
+        return native(template, result, *operands)
+    wide = roomy(result)
+    return narrowed(native(template, wide, *(stored_as(each, wide) for each in operands)), result)
+
+
+def _add_or_multiply(symbol: str, left: Expr, right: Expr) -> Expr:
+    if isinstance(left.type, DecimalType):
+        return _decimals.multiply(left, right) if symbol == "*" else _decimals.add(symbol, left, right)
+    if left.type.is_integral:
+        return _integer_operation(f"$0 {symbol} $1", left, right)
+    return native(f"$0 {symbol} $1", left.type, left, right)
+
+
+def _dividing(operation: Operation, left: Expr, right: Expr) -> Expr:
+    """Spark looks at the divisor first, and at the dividend only if the result is still open."""
+    if isinstance(right, Literal) and right.value:
+        return operation(left, right)
+
+    def by(divisor: Expr) -> Expr:
+        if settings().mode != "ansi":
+            return when(native("$0 <> 0", BOOLEAN, divisor), operation(left, divisor))
+
+        def checked(dividend: Expr) -> Expr:
+            failure = fail_if_ansi("cannot divide ", dividend, " by zero")
+            is_undefined = native("$1 = 0 AND $0 IS NOT NULL", BOOLEAN, dividend, divisor)
+            return when(is_undefined, failure, operation(dividend, divisor))
+
+        return when(native("$0 IS NOT NULL", BOOLEAN, divisor), let(left, checked))
+
+    return let(right, by)
+
+
+def _divide(left: Expr, right: Expr) -> Expr:
+    if isinstance(left.type, DecimalType):
+        return _dividing(_decimals.divide, left, right)
+    return _dividing(partial(native, "$0 / $1", DOUBLE), cast(left, DOUBLE), cast(right, DOUBLE))
+
+
+def _whole_quotient(left: Expr, right: Expr) -> Expr:
+    if isinstance(left.type, DecimalType):
+        dividend, divisor = map(_decimals.unscaled, _decimals.aligned(left, right))
+        return wrapped(native("$0 // $1", dividend.type, dividend, divisor), BIGINT)
+    if not left.type.is_integral:
+        raise ArgumentError("whole numbers or decimals are needed")
+    if left.type == BIGINT:
+        return _integer_operation("$0 // $1", left, right)
+    return native("$0 // $1", BIGINT, stored_as(left, BIGINT), stored_as(right, BIGINT))
+
+
+def _remainder(left: Expr, right: Expr) -> Expr:
+    return native("$0 % $1", left.type, left, right)
+
+
+def _positive_remainder(left: Expr, right: Expr) -> Expr:
+    def adjust(rest: Expr, divisor: Expr) -> Expr:
+        if rest.type in (types.INT, BIGINT):
+            wide = roomy(rest.type)
+            total = wrapped(native("$0 + $1", wide, stored_as(rest, wide), divisor), rest.type)
+        else:
+            total = native("$0 + $1", rest.type, stored_as(rest, types.INT) if rest.type.is_integral else rest, divisor)
+        template = f"CASE WHEN $0 < 0 THEN CAST($1 % $2 AS {rest.type.storage}) ELSE $0 END"
+        return native(template, rest.type, rest, total, divisor)
+
+    return let_all([_remainder(left, right), right], adjust)
+
+
+def _modulo(compute: Operation, left: Expr, right: Expr) -> Expr:
+    is_decimal = isinstance(left.type, DecimalType)
+    return _dividing(partial(_decimals.remainder, compute=compute) if is_decimal else compute, left, right)
+
+
+def _operator(symbol: str, operation: Operation, *aliases: str, try_name: str = "") -> None:
+    takes_times = symbol not in ("%", "pmod")
+
+    @function(symbol, *aliases)
     def operate(left: Expr, right: Expr) -> Expr:
-        left, right = map(expect_number, unify([left, right]))
-        return native(f"$0 {symbol} $1", left.type, left, right)
+        if takes_times and (left.type.is_temporal or right.type.is_temporal):
+            return temporal_arithmetic(symbol, left, right)
+        return operation(*_operands(symbol, left, right))
+
+    def attempt(left: Expr, right: Expr) -> Expr:
+        if left.type.is_numeric and right.type.is_numeric:
+            operands = _operands(symbol, left, right)
+            with trying():
+                return operation(*operands)
+        with trying():
+            return operate(left, right)
+
+    if try_name:
+        function(try_name)(attempt)
 
 
-for _symbol in "+-*":
-    _operator(_symbol)
+_operator("+", partial(_add_or_multiply, "+"), try_name="try_add")
+_operator("-", partial(_add_or_multiply, "-"), try_name="try_subtract")
+_operator("*", partial(_add_or_multiply, "*"), try_name="try_multiply")
+_operator("/", _divide, try_name="try_divide")
+_operator("div", partial(_dividing, _whole_quotient))
+_operator("%", partial(_modulo, _remainder), "mod", try_name="try_mod")
+_operator("pmod", partial(_modulo, _positive_remainder))
+
+
+def _signed(template: str, value: Expr) -> Expr:
+    if isinstance(value.type, IntervalType):
+        return native(template, value.type, value)
+    value = expect_number(value)
+    return _integer_operation(template, value) if value.type.is_integral else native(template, value.type, value)
+
+
+@function("negative", label=lambda _, names: f"(- {names[0]})")
+def negative(value: Expr) -> Expr:
+    return native("-($0)", value.type, value) if value.type == types.CALENDAR_INTERVAL else _signed("-($0)", value)
+
+
+@function("positive", label=lambda _, names: f"(+ {names[0]})")
+def positive(value: Expr) -> Expr:
+    return value if value.type.is_temporal and not value.type.is_datetime else expect_number(value)
+
+
+@function("abs")
+def abs_(value: Expr) -> Expr:
+    return _signed("abs($0)", value)

@@ -1,0 +1,93 @@
+"""Spark leaves an operand unevaluated once the result is known, which shows when that operand would have failed.
+
+DuckDB evaluates them all, so an operand that can fail is put behind a test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from levada.sql.database import is_constant
+from levada.sql.expressions import Apply, Call, Expr, Literal, Native, Slot, Subquery, children, walk
+from levada.sql.forms import let, native, references, when
+from levada.sql.registry import lookup
+from levada.sql.types import BOOLEAN
+
+_OVERFLOW_IN_DUCKDB = ("+", "-", "*", "negative", "abs", "date_add", "date_sub", "add_months")
+_STOP_AT_A_NULL = frozenset(
+    """= != < <= > >= in + - * & | ^ << >> >>> [] try_add try_subtract try_multiply shiftleft shiftright
+    shiftrightunsigned pow power atan2 hypot log conv width_bucket bit_get getbit nanvl like ilike rlike regexp
+    regexp_like contains startswith endswith substr substring substring_index left lpad rpad repeat replace translate
+    instr overlay split split_part find_in_set levenshtein regexp_replace regexp_extract regexp_extract_all
+    format_number date_add dateadd date_sub datediff date_diff add_months months_between next_day make_date
+    date_format from_unixtime from_utc_timestamp to_utc_timestamp element_at try_element_at get array_contains
+    array_position array_remove array_union array_intersect array_except arrays_overlap array_join slice
+    map_contains_key""".split()  # noqa: SIM905
+)
+
+
+def _parts(root: Expr) -> Iterator[Expr]:
+    """Everything that is evaluated for a row, the insides of calls included."""
+    pending, seen = [root], set()
+    while pending:
+        expr = pending.pop()
+        if id(expr) not in seen:
+            seen.add(id(expr))
+            yield expr
+            pending += (expr.function, *expr.values) if isinstance(expr, Apply) else children(expr)
+            pending += [expr.body] if isinstance(expr, Call) else []
+
+
+def _fails_itself(expr: Expr) -> bool:
+    if isinstance(expr, Call):
+        return expr.name in _OVERFLOW_IN_DUCKDB and not expr.type.is_floating and not is_constant(expr)
+    return isinstance(expr, Native) and expr.template.startswith("error(")
+
+
+def can_fail(expr: Expr) -> bool:
+    if isinstance(expr, Literal):
+        return False
+    # A test in front of an aggregate, window or subquery cannot keep it from running.
+    if any(isinstance(each, Subquery) or (isinstance(each, Call) and each.kind != "scalar") for each in walk(expr)):
+        return False
+    return any(map(_fails_itself, _parts(expr)))
+
+
+def stopping_at_null(call: Call) -> Call:
+    """`call`, which evaluates an argument that can fail only if none before it is null."""
+    is_strict = call.name in _STOP_AT_A_NULL or lookup(call.name).strict
+    if not is_strict or all(isinstance(each, Literal) for each in call.arguments[1:]):
+        return call
+    risky = {at for at, each in enumerate(call.arguments) if at and can_fail(each)}
+    for each in _casts_in(call.body):
+        if isinstance(slot := each.arguments[0], Slot) and can_fail(each):
+            risky.add(slot.position)
+    last = min(max(risky, default=0), 1 if call.name == "in" else len(call.arguments))
+
+    def evaluate(done: list[Expr]) -> Expr:
+        rest = [Slot(each.type, at, each) for at, each in enumerate(call.arguments)][len(done) :]
+        if len(done) == last:
+            return structs.replace(call, arguments=(*done, *rest))
+        return let(rest[0], lambda value: when(native("$0 IS NOT NULL", BOOLEAN, value), evaluate([*done, value])))
+
+    return structs.replace(call, body=evaluate([])) if last else call
+
+
+def _casts_in(body: Expr) -> Iterator[Call]:
+    if isinstance(body, Call) and body.name == "cast":
+        yield body
+    if not isinstance(body, Slot):
+        for each in (body.function, *body.values) if isinstance(body, Apply) else children(body):
+            yield from _casts_in(each)
+
+
+def in_turn(connective: str, tests: Sequence[Expr]) -> Expr:
+    """The tests joined by AND or OR, each evaluated only while the result is open."""
+    if not any(map(can_fail, tests[1:])):
+        return native(references(len(tests), f" {connective} "), BOOLEAN, *tests)
+    middle = len(tests) // 2
+    settled = "FALSE" if connective == "AND" else "TRUE"
+    template = f"CASE WHEN $0 IS {settled} THEN {settled} ELSE $0 {connective} $1 END"
+    return native(template, BOOLEAN, in_turn(connective, tests[:middle]), in_turn(connective, tests[middle:]))

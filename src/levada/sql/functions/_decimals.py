@@ -1,0 +1,230 @@
+"""Exact decimal arithmetic with Spark's result types. Results that need over 38 digits on the way take a slow path."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from decimal import Decimal
+
+from levada.errors import UnsupportedError
+from levada.sql import types
+from levada.sql.coercion import as_decimal
+from levada.sql.expressions import Expr, Literal
+from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, stored_as, when
+from levada.sql.functions._integers import HUGEINT
+from levada.sql.functions._number_casts import number_cast
+from levada.sql.types import BIGINT, BOOLEAN, MAX_PRECISION, DataType, DecimalType
+
+_UNSIGNED = types.internal("UHUGEINT")
+_DIVISION = types.internal("STRUCT(q UHUGEINT, r UHUGEINT)")
+_BIGINT_DIGITS = 18
+_LEAST_KEPT_SCALE = 6
+
+
+def bounded(precision: int, scale: int) -> DecimalType:
+    """Spark gives up digits after the point, down to six, to stay within 38."""
+    if precision <= MAX_PRECISION:
+        return DecimalType(precision, scale)
+    return DecimalType(MAX_PRECISION, max(MAX_PRECISION - precision + scale, min(scale, _LEAST_KEPT_SCALE)))
+
+
+def _power(exponent: int, storage: DataType) -> Expr:
+    return Literal(storage, 10**exponent)
+
+
+def _below(value: Expr, digits: int) -> Expr:
+    """Whether the value has at most this many digits before the point."""
+    own = as_decimal(value.type)
+    if own.whole_digits <= digits or own.scale + digits < 0:
+        return Literal(BOOLEAN, own.whole_digits <= digits)
+    return native("abs($0) < $1", BOOLEAN, value, Literal(own, Decimal(1).scaleb(digits)))
+
+
+def unscaled(value: Expr, storage: DataType = HUGEINT) -> Expr:
+    """A decimal's digits as an integer."""
+    own = as_decimal(value.type)
+    if isinstance(value, Literal) and isinstance(value.value, Decimal):
+        return Literal(storage, int(f"{value.value:.{own.scale}f}".replace(".", "")))
+    if not own.scale:
+        return stored_as(value, storage)
+    if own.precision + own.scale < _BIGINT_DIGITS:
+        return native(f"CAST($0 * {10**own.scale} AS {storage.storage})", storage, value)
+    if own.precision <= 15:
+        return native(f"CAST(CAST(CAST($0 AS DOUBLE) * 1e{own.scale} AS BIGINT) AS {storage.storage})", storage, value)
+    return native(f"CAST(replace(CAST($0 AS VARCHAR), '.', '') AS {storage.storage})", storage, value)
+
+
+def scaled(digits: Expr, result: DecimalType) -> Expr:
+    """The decimal with these digits, which must fit."""
+    whole = stored_as(digits, DecimalType(result.precision, 0))
+    if not result.scale:
+        return whole
+    unit = Literal(DecimalType(result.scale, result.scale), Decimal(1).scaleb(-result.scale))
+    return native(f"CAST($0 * $1 AS {result.storage})", result, whole, unit)
+
+
+def _or_overflow(symbol: str, left: Expr, right: Expr, attempt: Expr) -> Expr:
+    failure = fail_if_ansi(left, f" {symbol} ", right, f" does not fit in {attempt.type}")
+    template = "coalesce(TRY($2), CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL THEN $3 END)"
+    return native(template, attempt.type, left, right, attempt, failure)
+
+
+def _signed(left: Expr, right: Expr, magnitude: Expr, result: DecimalType) -> Expr:
+    return scaled(native("CAST($2 AS HUGEINT) * sign($0) * sign($1)", HUGEINT, left, right, magnitude), result)
+
+
+def _magnitude(value: Expr) -> Expr:
+    return native("CAST(abs($0) AS UHUGEINT)", _UNSIGNED, unscaled(value))
+
+
+def add(symbol: str, left: Expr, right: Expr) -> Expr:
+    """A sum or a difference."""
+    first, second = as_decimal(left.type), as_decimal(right.type)
+    scale = max(first.scale, second.scale)
+    precision = max(first.whole_digits, second.whole_digits) + scale + 1
+    result, exact = bounded(precision, scale), DecimalType(min(precision, MAX_PRECISION), scale)
+
+    def plain(left: Expr, right: Expr) -> Expr:
+        template = f"CAST($0 {symbol} $1 AS {result.storage})"
+        return native(template, result, stored_as(left, exact), stored_as(right, exact))
+
+    if precision <= MAX_PRECISION:
+        return plain(left, right)
+    if scale == MAX_PRECISION:
+        raise UnsupportedError(f"the embedded engine cannot compute {first} {symbol} {second}")
+
+    def careful(left: Expr, right: Expr) -> Expr:
+        whole = native(f"CAST(trunc($0) AS HUGEINT) {symbol} CAST(trunc($1) AS HUGEINT)", HUGEINT, left, right)
+        fraction = native(f"$0 {symbol} $1", exact, *(_fraction(each, exact) for each in (left, right)))
+        # Moving up to 2 from the whole part gives the fraction the sign of the total, so it rounds the same way.
+        moved = "least(greatest($0, -2), 2)"
+        template = (
+            f"CAST($0 - {moved} AS {result.storage}) + CAST($1 + CAST({moved} AS {exact.storage}) AS {result.storage})"
+        )
+        is_small = native("$0 AND $1", BOOLEAN, *(_below(each, exact.whole_digits - 1) for each in (left, right)))
+        slow = _or_overflow(symbol, left, right, native(template, result, whole, fraction))
+        return when(is_small, plain(left, right), slow)
+
+    return let_all([left, right], careful)
+
+
+def _fraction(value: Expr, result: DecimalType) -> Expr:
+    return native(f"CAST($0 - CAST(trunc($0) AS {value.type.storage}) AS {result.storage})", result, value)
+
+
+def multiply(left: Expr, right: Expr) -> Expr:
+    first, second = as_decimal(left.type), as_decimal(right.type)
+    precision, scale = first.precision + second.precision, first.scale + second.scale
+    result = bounded(precision + 1, scale)
+
+    def plain(left: Expr, right: Expr) -> Expr:
+        # DuckDB keeps a product of narrow decimals within 18 digits.
+        if precision > _BIGINT_DIGITS >= max(first.precision, second.precision):
+            left = stored_as(left, DecimalType(_BIGINT_DIGITS + 1, first.scale))
+        return native(f"CAST($0 * $1 AS {result.storage})", result, left, right)
+
+    if precision < MAX_PRECISION:
+        return plain(left, right)
+
+    def careful(left: Expr, right: Expr) -> Expr:
+        product = let_all([_magnitude(left), _magnitude(right)], _long_product(scale - result.scale))
+        slow = _or_overflow("*", left, right, _signed(left, right, product, result))
+        if scale >= MAX_PRECISION:
+            return slow
+        is_small = native(f"abs(CAST($0 AS DOUBLE) * CAST($1 AS DOUBLE)) < 1e{37 - scale}", BOOLEAN, left, right)
+        return when(is_small, plain(left, right), slow)
+
+    return let_all([left, right], careful)
+
+
+def _long_product(dropped: int) -> Callable[[Expr, Expr], Expr]:
+    """Multiplies in halves of 19 digits, then rounds off the last `dropped` digits."""
+    base = _power(19, _UNSIGNED)
+
+    def rounded(value: Expr, digits: int) -> Expr:
+        half = Literal(_UNSIGNED, 10**digits // 2)
+        return native("($0 + $1) // $2", _UNSIGNED, value, half, _power(digits, _UNSIGNED))
+
+    def product(a: Expr, b: Expr) -> Expr:
+        def combine(middle: Expr) -> Expr:
+            high = native("($0 // $2) * ($1 // $2) + $3 // $2", _UNSIGNED, a, b, base, middle)
+            if dropped > MAX_PRECISION:
+                return rounded(high, dropped - MAX_PRECISION)
+            low = native("$3 % $2 * $2 + ($0 % $2) * ($1 % $2) % $2", _UNSIGNED, a, b, base, middle)
+            shift = _power(MAX_PRECISION - dropped, _UNSIGNED)
+            return native("$0 * $1 + $2", _UNSIGNED, high, shift, rounded(low, dropped))
+
+        crossed = "($0 // $2) * ($1 % $2) + ($0 % $2) * ($1 // $2) + ($0 % $2) * ($1 % $2) // $2"
+        return let(native(crossed, _UNSIGNED, a, b, base), combine)
+
+    return product
+
+
+def divide(left: Expr, right: Expr) -> Expr:
+    """The quotient, rounded half up. The divisor is not zero."""
+    first, second = as_decimal(left.type), as_decimal(right.type)
+    scale = max(_LEAST_KEPT_SCALE, first.scale + second.precision + 1)
+    result = bounded(first.whole_digits + second.scale + scale, scale)
+    shift = result.scale - first.scale + second.scale
+
+    def plain(left: Expr, right: Expr, storage: DataType) -> Expr:
+        operands = unscaled(left, storage), unscaled(right, storage), _power(shift, storage)
+        digits = native("($0 * $2 + sign($0) * (abs($1) // 2)) // $1", storage, *operands)
+        narrow = DecimalType(_BIGINT_DIGITS, result.scale) if storage == BIGINT else result
+        return stored_as(scaled(digits, narrow), result)
+
+    def tiers(left: Expr, right: Expr) -> Expr:
+        def within(digits: int, storage: DataType, otherwise: Callable[[], Expr]) -> Expr:
+            if max(shift, result.scale) >= digits:
+                return otherwise()
+            if first.precision + shift <= digits and second.precision <= digits:
+                return plain(left, right, storage)
+            tests = _below(left, digits - shift - first.scale), _below(right, digits - second.scale)
+            return when(native("$0 AND $1", BOOLEAN, *tests), plain(left, right, storage), otherwise())
+
+        def slow() -> Expr:
+            quotient = let_all([_magnitude(left), _magnitude(right)], lambda a, b: _long_quotient(a, b, shift))
+            return _or_overflow("/", left, right, _signed(left, right, quotient, result))
+
+        return within(_BIGINT_DIGITS, BIGINT, lambda: within(MAX_PRECISION, HUGEINT, slow))
+
+    return let_all([left, right], tiers)
+
+
+def _long_quotient(dividend: Expr, divisor: Expr, shift: int) -> Expr:
+    """Long division, a digit at a time. Ten times a remainder may not fit, so it is taken as 2 * (3 + 2)."""
+    two, three, five, ten = (Literal(_UNSIGNED, each) for each in (2, 3, 5, 10))
+
+    def step(state: Expr, _: Expr) -> Expr:
+        doubled = native("($0).r * $2 % $1", _UNSIGNED, state, divisor, two)
+        template = (
+            "{'q': ($0).q * $6 + ($0).r * $3 // $1 * $5 + $2 * $4 // $1 + ($2 * $4 % $1 + $2 * $3) // $1,"
+            " 'r': ($2 * $4 % $1 + $2 * $3) % $1}"
+        )
+        return native(template, _DIVISION, state, divisor, doubled, two, three, five, ten)
+
+    start = native("{'q': $0 // $1, 'r': $0 % $1}", _DIVISION, dividend, divisor)
+    steps = lambda_of(step, _DIVISION, _DIVISION)
+    last = native(f"list_reduce(repeat([$0], {shift + 1}), $1)", _DIVISION, start, steps)
+    return native("($0).q + CAST(($0).r >= $1 - ($0).r AS UHUGEINT)", _UNSIGNED, last, divisor)
+
+
+def aligned(left: Expr, right: Expr) -> list[Expr]:
+    """Both operands as one decimal type, with no digit lost."""
+    first, second = as_decimal(left.type), as_decimal(right.type)
+    scale, whole_digits = max(first.scale, second.scale), max(first.whole_digits, second.whole_digits)
+    common = DecimalType(min(whole_digits + scale, MAX_PRECISION), scale)
+
+    def align(value: Expr) -> Expr:
+        if as_decimal(value.type).whole_digits <= common.whole_digits:
+            return stored_as(value, common)
+        failure = fail("only Spark can divide with a number as long as ", value)
+        return when(native("NOT $0", BOOLEAN, _below(value, common.whole_digits)), failure, stored_as(value, common))
+
+    return [align(left), align(right)]
+
+
+def remainder(left: Expr, right: Expr, compute: Callable[[Expr, Expr], Expr]) -> Expr:
+    first, second = as_decimal(left.type), as_decimal(right.type)
+    scale = max(first.scale, second.scale)
+    result = DecimalType(min(first.whole_digits, second.whole_digits) + scale, scale)
+    return number_cast(compute(*aligned(left, right)), result)

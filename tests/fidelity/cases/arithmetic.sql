@@ -1,0 +1,113 @@
+-- The arithmetic operators.
+:column wide decimal(38,18) = NULL ;; '0' ;; '3' ;; '-0.000000499999999999' ;; '1234567.123456789012345678' ;; '-99999999999999999999.999999999999999999'
+:column whole decimal(38,0) = NULL ;; '0' ;; '-7' ;; '99999999999999999999999999999999999999' ;; '33333333333333333333333333333333333335'
+:column cents decimal(18,2) = NULL ;; '0' ;; '0.08' ;; '-19.99' ;; '9999999999999999.99'
+:column part decimal(38,37) = NULL ;; '0.5' ;; '-9.9999999999999999999999999999999999995'
+i + i2
+i - i2
+i * i2
+i / i2
+i % i2
+i div i2
+l * n2
+l % n2
+l div n2
+ti + ti
+ti * ti
+d + d2
+d * d2
+d / d2
+d % d2
+f * f
+f % f
+f + n2
+m + m2
+m - m2
+m * m2
+m / m2
+m % m2
+m div m2
+m * 3
+m / 3
+cents + cents
+cents * cents
+cents / m2
+big + wide
+big - wide
+big * wide
+big / wide
+whole - wide
+whole * wide
+whole / wide
+big / whole
+part + whole
+part * wide
+part / wide
+big % m2
+big div m2
+l * 1.5
+l / 1.5
+m * d2
+num + 2
+num / 2
+num div 2
+num * 1.5
+num + num
+num / num
+num + NULL
+NULL * m
+NULL / m
+NULL div NULL
+b + 1
+d div 2
+pmod(i, i2)
+pmod(ti, -3Y)
+pmod(d, d2)
+pmod(m, m2)
+pmod(m, 7)
+mod(n, 3)
+n + 10 / n2
+cast(num AS int) / n2
+-i
+-m
+-d
+-num
++num
+abs(ti)
+abs(l)
+abs(m)
+abs(d)
+abs(num)
+abs(NULL)
+array(negative(n), positive(n))
+try_add(i, i2)
+try_subtract(l, n2)
+try_multiply(big, wide)
+try_divide(m, n2)
+try_divide(d2, n2)
+try_mod(i, i2)
+try_add(num, 1)
+try_divide(num, 2)
+try_add(i * 2, 1)
+m / NULL
+try_divide(cast(num AS int), n2)
+SELECT -(1), +1, 1 + 2 * 3, 7 div 2, mod(1, 2), pmod(1, 2), abs(1), try_add(1, 2)
+:set spark.sql.ansi.enabled=false
+i + i2
+l * n2
+ti - 1Y
+i / i2
+l div n2
+m % n2
+pmod(n, n2)
+big * wide
+whole + whole
+f + n2
+f / 3
+num + num
+num * m2
+num div 2
+-i
+abs(l)
+try_add(i, i2)
+try_add(num, 1)
