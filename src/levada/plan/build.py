@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import structs
 
-from levada.errors import LevadaError
+from levada.errors import LevadaError, UnsupportedError
 from levada.plan.graph import is_generator
 from levada.plan.nodes import (
     Aggregate,
@@ -30,7 +30,9 @@ from levada.sql.expressions import (
     Call,
     Column,
     Expr,
+    Lambda,
     SortKey,
+    Subquery,
     children,
     has_aggregate,
     has_window,
@@ -70,6 +72,7 @@ def project(source: Node, outputs: Sequence[Output]) -> Node:
     items = tuple(each for each in outputs if isinstance(each, Item))
     columns = tuple(column for each in outputs for column in (each.columns if isinstance(each, Item) else (each,)))
     values = [item.value for item in items]
+    _check_lambdas(*values)
     if inner := _nested_windows(values):
         source, values = computed(source, values, lambda each: id(each) in inner)
         items = tuple(structs.replace(item, value=value) for item, value in zip(items, values, strict=True))
@@ -80,6 +83,12 @@ def project(source: Node, outputs: Sequence[Output]) -> Node:
         raise LevadaError(f"{generators[0].name} makes rows, so it cannot be part of a larger expression")
     ordering = () if has_window(*values) else source.ordering
     return Project(input=source, columns=columns, items=items, hidden=source.hidden, ordering=ordering)
+
+
+def _check_lambdas(*values: Expr) -> None:
+    bodies = [each.body for each in walk(*values) if isinstance(each, Lambda)]
+    if any(isinstance(each, Subquery) for each in walk(*bodies)):
+        raise UnsupportedError("the embedded engine has no subqueries inside a lambda", hint="Select it first.")
 
 
 def _nested_windows(values: Sequence[Expr]) -> set[int]:
@@ -107,6 +116,7 @@ def alias(source: Node, table: str | None, names: Sequence[str] | None = None) -
 
 
 def check_row_wise(value: Expr, where: str) -> None:
+    _check_lambdas(value)
     for each in walk(value):
         if isinstance(each, Call) and each.kind != "scalar":
             raise LevadaError(f"{each.name} cannot be used in {where}", hint="Compute it as a column first.")
@@ -141,7 +151,7 @@ def _check_grouped(value: Expr, ungrouped: set[Column]) -> None:
 
 
 def sort(source: Node, keys: Sequence[SortKey]) -> Node:
-    return Sort(**unchanged(source) | {"ordering": tuple(keys)})
+    return Sort(input=source, columns=source.columns, hidden=source.hidden, ordering=tuple(keys))
 
 
 def limit(source: Node, count: int | None, offset: int = 0) -> Node:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence, Set
 
 from levada.plan.nodes import Aggregate, Item, Join, Node, Project, SetOperation
 from levada.sql.expressions import Call, Column, Expr, SortKey, Subquery, columns_in, walk
@@ -36,6 +37,20 @@ def inputs_first(roots: Iterable[Node], below: Callable[[Node], Sequence[Node]] 
             seen.add(node)
             pending += [(node, True), *((each, False) for each in reversed(below(node)))]
     return ordered
+
+
+def shared_nodes(root: Node, among: Set[Node]) -> list[Node]:
+    """The nodes that are read more than once and whose rows could be computed once, inputs first."""
+    order = inputs_first([root], lambda node: [each for each in dependencies(node) if each in among and node in among])
+    readers = Counter(each for node in order for each in dependencies(node))
+    shared = [node for node in order if readers[node] > 1 and node.inputs and not node.ordering]
+    return [node for node in shared if not _reads_outer_columns(node)]
+
+
+def _reads_outer_columns(root: Node) -> bool:
+    below = inputs_first([root])
+    made = {column for node in below for column in node.columns}
+    return not made.issuperset(columns_in(*(each for node in below for each in node.expressions)))
 
 
 def is_generator(item: Item) -> bool:
@@ -72,7 +87,9 @@ def needed_columns(
         wanted = needed[node] | columns_in(*expressions)
         for source in node.inputs:
             asked = _positional(node, source, needed[node]) if isinstance(node, SetOperation) else wanted
-            needed.setdefault(source, set()).update(asked & offered[source])
+            # A join forgets the order, and its other side may own the columns of this side's sort keys.
+            given = {*source.columns, *source.hidden} if isinstance(node, Join) else offered[source]
+            needed.setdefault(source, set()).update(asked & given)
     return needed
 
 

@@ -24,7 +24,9 @@ def select_item(node: exp.Expr, scope: Scope, text: str | None = None) -> list[O
     value = binder.bind(node.this if aliases else node)
     _check_aliases_used(value, scope)
     if isinstance(value, Call) and value.kind == "generator":
-        return [generated(value, aliases, text)]
+        item = generated(value, aliases, text)
+        scope.aliases |= {each.name.lower(): each for each in item.columns if aliases}
+        return [item]
     if len(aliases) > 1:
         raise LevadaError("only a generator, such as explode, can have several aliases")
     if not aliases:
@@ -49,7 +51,8 @@ def _output(value: Expr, name: str, text: str | None) -> Output:
 
 def generated(generator: Call, names: list[str], text: str | None = None, table: str | None = None) -> Item:
     """A generator's type is an array of structs: a row for each element and a column for each field."""
-    assert isinstance(generator.type, ArrayType) and isinstance(row := generator.type.element, StructType)
+    assert isinstance(generator.type, ArrayType) and isinstance(generator.type.element, StructType)
+    row = generator.type.element
     if names and len(names) != len(row.fields):
         raise LevadaError(f"{generator.name} makes {len(row.fields)} column(s), but {len(names)} name(s) are given")
     pairs = zip(row.fields, names or [each.name for each in row.fields], strict=True)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
 from msgspec import structs
 
 from levada.errors import UnsupportedError
-from levada.sql import types
+from levada.sql.duckdb_constants import constant_text, frame_bound
+from levada.sql.duckdb_constants import quote_text as quote_text
 from levada.sql.expressions import (
     Apply,
     ArrowFunction,
@@ -33,21 +33,17 @@ from levada.sql.expressions import (
     Window,
     map_children,
 )
-from levada.sql.sorting import sort_value
+from levada.sql.functions._ordering import order_key
 from levada.sql.types import DataType, quote_identifier
 
-FAILURE_MARK = re.compile(r"\[levada (\d+)\] (.*)", re.DOTALL)
+FAILURE_MARK = re.compile(r"\[levada (\d+)\] (.*?)(?:' to BOOL.*)?\Z", re.DOTALL)
 """How a failure raised by our own SQL looks: the number of its origin, then the message."""
 
 _REFERENCE = re.compile(r"\$(\d+|origin|\$)")
 _FOLLOW_ROW_ORDER = ('"first"', '"last"', "first_value", "last_value", "list", "string_agg")
 _NEGATIONS = ("not", "!")
+_LONG_IN_LIST = re.compile(r" IN \((?:[^,()]*,){3}")
 _MAX_TEXT = 20_000_000
-
-
-def quote_text(text: str) -> str:
-    quoted = "'" + text.replace("'", "''") + "'"
-    return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
 
 
 def column_name(column: Column) -> str:
@@ -81,9 +77,22 @@ class Printer:
         self.origin = 0
         self.row_order: Sequence[SortKey] = ()
         """The order of the rows being read, which `first`, `collect_list` and their like follow."""
+        self.join_count = 0
+        """How many of the expressions printed so far DuckDB runs as joins, which do not keep the rows' order."""
+        self._correlated = False
         self.arrow_functions: dict[str, tuple[ArrowFunction, tuple[DataType, ...], DataType]] = {}
         self._subquery = subquery
         self._shared_count = 0
+
+    @contextmanager
+    def correlated(self, applies: bool) -> Iterator[None]:
+        """For printing a query that reads an enclosing query's columns."""
+        before = self._correlated
+        self._correlated |= applies
+        try:
+            yield
+        finally:
+            self._correlated = before
 
     def text(self, expr: Expr) -> str:
         return self._print(expr, _Frame((), {})).sql
@@ -100,7 +109,7 @@ class Printer:
             case Column():
                 return _Text(column_name(expr), cheap=True)
             case Literal():
-                return _Text(_literal(expr), cheap=True)
+                return _Text(constant_text(expr), cheap=True)
             case Variable():
                 return frame.variables.get(expr.id) or _Text(f"v{expr.id}", cheap=True)
             case Slot():
@@ -129,6 +138,10 @@ class Printer:
             name = f"{expr.arrow_function.name}_{hash((expr.arrow_function, signature, expr.type)) % 2**40:x}"
             self.arrow_functions[name] = (expr.arrow_function, signature, expr.type)
             template = name + template
+        elif self._correlated and template.startswith("error("):
+            # DuckDB takes error() for volatile, and would run the whole query again for every outer row.
+            template = f"CASE WHEN CAST({template.removeprefix('error')} AS BOOLEAN) THEN NULL END"
+        self.join_count += bool(_LONG_IN_LIST.search(template))
 
         def fill(arguments: Sequence[_Text | _Closure]) -> _Text:
             texts = [each for each in arguments if isinstance(each, _Text)]
@@ -217,21 +230,24 @@ class Printer:
         if window.order:
             clauses.append(f"ORDER BY {self._order(window.order, frame)}")
         if bounds := window.frame:
-            start, end = _bound(bounds.start, "PRECEDING"), _bound(bounds.end, "FOLLOWING")
+            start, end = frame_bound(bounds.start, "PRECEDING"), frame_bound(bounds.end, "FOLLOWING")
             clauses.append(f"{bounds.unit.upper()} BETWEEN {start} AND {end}")
         return " ".join(clauses)
 
     def _order(self, keys: Iterable[SortKey], frame: _Frame) -> str:
         return ", ".join(
-            f"{self._print(sort_value(key.value), frame).sql} {'DESC' if key.descending else 'ASC'}"
+            f"{self._print(order_key(key.value), frame).sql} {'DESC' if key.descending else 'ASC'}"
             f" NULLS {'FIRST' if key.nulls_first else 'LAST'}"
             for key in keys
         )
 
     def _nested_query(self, expr: Subquery, frame: _Frame) -> _Text:
         assert self._subquery is not None
-        place, query = (self.origin, self.row_order), self._subquery(expr.plan)
+        place = self.origin, self.row_order
+        with self.correlated(bool(expr.outer_columns)):
+            query = self._subquery(expr.plan)
         self.origin, self.row_order = place
+        self.join_count += 1
         operands = ", ".join(self._print(each, frame).sql for each in expr.operands)
         if not all(isinstance(each, Column) for each in expr.candidates):
             query = f"SELECT {', '.join(map(self.text, expr.candidates))} FROM ({query})"
@@ -257,18 +273,6 @@ def _bounded(text: _Text) -> _Text:
     return text
 
 
-def _bound(offset: Expr | None, unbounded_side: str) -> str:
-    if offset is None:
-        return f"UNBOUNDED {unbounded_side}"
-    assert isinstance(offset, Literal) and isinstance(offset.value, int | float | Decimal)
-    if offset.value == 0:
-        return "CURRENT ROW"
-    distance = _literal(Literal(offset.type, abs(offset.value)))
-    if isinstance(offset.type, types.IntervalType):
-        distance = f"to_{'months' if offset.type.in_months else 'microseconds'}({distance})"
-    return f"{distance} {'PRECEDING' if offset.value < 0 else 'FOLLOWING'}"
-
-
 @cache
 def _template_uses(template: str) -> Counter[int]:
     return Counter(int(position) for position in _REFERENCE.findall(template) if position.isdigit())
@@ -292,27 +296,3 @@ def _slot_uses(body: Expr) -> Counter[int]:
             case Apply():
                 pending += [(each, weight) for each in expr.values]
     return uses
-
-
-def _literal(constant: Literal) -> str:
-    value, data_type = constant.value, constant.type
-    match value:
-        case None:
-            return "NULL" if data_type == types.NULL else f"CAST(NULL AS {data_type.storage})"
-        case bool():
-            return "true" if value else "false"
-        case str() if data_type == types.STRING:
-            return quote_text(value)
-        case bytes():
-            return f"unhex('{value.hex()}')"
-        case int() if data_type == types.INT and value >= 0:
-            return str(value)
-        case int() if data_type == types.DATE:
-            return f"(DATE '1970-01-01' + {value})"
-        case int() if data_type in (types.TIMESTAMP, types.TIMESTAMP_NTZ):
-            return f"make_timestamp{'tz' if data_type == types.TIMESTAMP else ''}(CAST('{value}' AS BIGINT))"
-        case Decimal():
-            value = format(value, "f")
-        case float() if math.isnan(value):
-            value = "nan"
-    return f"CAST({quote_text(str(value))} AS {data_type.storage})"

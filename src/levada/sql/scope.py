@@ -18,6 +18,8 @@ class UnknownColumnError(LevadaError):
 
 
 QueryPlanner = Callable[[exp.Expr, "Scope"], Relation]
+_REACH = 2
+"""A subquery sees only the query directly around it, which lies beyond an empty scope that records what is used."""
 
 
 class Scope:
@@ -56,7 +58,7 @@ class Scope:
     def of_table(self, table: str) -> list[Column]:
         return [each for each in dict.fromkeys((*self.hidden, *self.columns)) if _in_table(each, table)]
 
-    def find(self, parts: Sequence[str]) -> tuple[Expr, Sequence[str]] | None:
+    def find(self, parts: Sequence[str], reach: int = _REACH) -> tuple[Expr, Sequence[str]] | None:
         """What a dotted name starts with, and the field names that follow."""
         if len(parts) > 1:
             hidden = [each for each in self.hidden if each.name.lower() == parts[1].lower()]
@@ -67,7 +69,7 @@ class Scope:
             return _only(found, parts[0]), parts[1:]
         if (alias := self.aliases.get(parts[0].lower())) is not None:
             return alias, parts[1:]
-        if self.outer and (result := self.outer.find(parts)) and isinstance(result[0], Column):
+        if reach and self.outer and (result := self.outer.find(parts, reach - 1)) and isinstance(result[0], Column):
             self.outer_columns[result[0]] = None
             return result
         return None

@@ -7,7 +7,7 @@ from typing import Literal
 
 from sqlglot import exp
 
-from levada.errors import LevadaError
+from levada.errors import LevadaError, UnsupportedError
 from levada.sql.coercion import unify
 from levada.sql.expressions import Expr, Subquery
 from levada.sql.scope import Scope
@@ -17,6 +17,9 @@ from levada.sql.types import BOOLEAN
 def subquery(kind: Literal["scalar", "exists", "in"], node: exp.Expr, scope: Scope, operands: Sequence[Expr]) -> Expr:
     if scope.plan_query is None:
         raise LevadaError("a subquery cannot be used here")
+    if kind == "in" and isinstance(node.unnest(), exp.Values):
+        # Spark reads `VALUES (1)` here as a call of a function.
+        raise UnsupportedError("the embedded engine has no VALUES directly after IN", hint="List the values.")
     border = Scope(outer=scope)
     plan = scope.plan_query(node, border)
     outer_columns = tuple(border.outer_columns)

@@ -31,6 +31,8 @@ SELECT id AS a FROM staff WHERE a > 1
 -- WITH
 WITH a AS (SELECT id FROM staff), b(n) AS (SELECT id + 1 FROM a) SELECT * FROM a JOIN b ON id = n JOIN a AS c ON c.id = a.id
 WITH staff AS (SELECT id FROM staff WHERE id > 3) SELECT * FROM (WITH staff AS (SELECT id * 2 AS id FROM staff) SELECT * FROM staff), staff
+WITH a AS (SELECT id, rand() AS r FROM staff) SELECT count(*) FROM a JOIN a AS b USING (id, r)
+SELECT id, (WITH a AS (SELECT colour FROM teams t WHERE t.team = s.team) SELECT count(*) FROM a, a AS b) AS n FROM staff s
 WITH a AS (SELECT 1), a AS (SELECT 2) SELECT * FROM a
 
 -- Joins
@@ -60,17 +62,27 @@ SELECT colour, e.* FROM teams, LATERAL explode(tags) e
 SELECT colour, tag FROM teams LATERAL VIEW explode(tags) e AS tag WHERE e.tag > 1
 SELECT * FROM teams LATERAL VIEW OUTER posexplode(tags) e p, v LATERAL VIEW explode(array(p, 9)) f
 SELECT team, explode(collect_set(pay)) AS pay FROM staff GROUP BY team
+SELECT explode(tags) AS tag, tag + 1 AS next, count(*) OVER () AS n FROM teams
+SELECT explode(array(s.id, t.team)) AS x FROM staff s JOIN teams t ON s.team = t.team
+SELECT CAST(pay AS DOUBLE) AS p, count(*) FROM staff, teams GROUP BY 1
+SELECT count(*) FROM staff, teams, range(2)
+SELECT * FROM (SELECT 1 AS a) FULL JOIN (SELECT 2 AS a) USING (a) FULL JOIN (SELECT 2 AS a) USING (a)
+SELECT a.id, b.id, c.id FROM staff a ANTI JOIN teams t ON a.team = t.team RIGHT JOIN staff b ON a.id = b.id, staff c WHERE c.id = b.id + 1
 > SELECT explode(tags) AS tag FROM teams ORDER BY tag DESC
 
 -- Subqueries
 SELECT id, (SELECT max(pay) FROM staff) - pay AS gap, (SELECT colour FROM teams t WHERE t.team = s.team), (SELECT count(*) FROM staff o WHERE o.team = s.team) AS n FROM staff s
 SELECT (SELECT id FROM staff)
+SELECT (SELECT max(CAST(colour AS INT)) FROM teams t WHERE t.team = s.team) FROM staff s
+SELECT (SELECT max(CAST(concat(team, '') AS INT) / 2) FROM teams t WHERE t.team = s.team) AS half FROM staff s
 SELECT (SELECT id, name FROM staff LIMIT 1)
 SELECT id FROM staff WHERE team IN (SELECT team FROM teams)
 SELECT id FROM staff WHERE team NOT IN (SELECT team FROM teams)
 SELECT id FROM staff WHERE team NOT IN (SELECT team FROM teams WHERE team > 10)
 SELECT id FROM staff WHERE id IN (SELECT '1' UNION SELECT '02')
 ! SELECT id FROM staff WHERE id IN (VALUES (1), (3))
+SELECT id FROM staff a WHERE EXISTS (SELECT 1 FROM teams WHERE EXISTS (SELECT 1 FROM staff c WHERE c.id = a.id))
+! SELECT transform(tags, x -> x + (SELECT max(id) FROM staff)) FROM teams
 SELECT id FROM staff WHERE (team, id) IN (SELECT team, 1.0 FROM teams)
 SELECT id FROM staff WHERE (team, id) NOT IN (SELECT team, 1 FROM teams)
 SELECT id FROM staff WHERE (team, id) NOT IN (SELECT team, 4 FROM teams WHERE team = 10)
@@ -179,4 +191,4 @@ SELECT * FROM staff UNPIVOT (amount FOR what IN (team, name))
 SELECT id + pay, -id, id % 2, id / 2, id DIV 2, CAST(id AS STRING), CAST(id + 1 AS BIGINT), upper(CAST(id AS STRING)), s.name || 'x', 1.50, 1e3, 2L, 'text', true, NULL, X'AB' FROM staff s
 SELECT name IS NULL, name IS NOT NULL, id IN (1, 2), id NOT IN (1), NOT id > 1, id <> 1, id = 1 OR id <= 2 AND id >= 0 AND true, id <=> 1, id BETWEEN 1 AND 2, name LIKE 'A%', name RLIKE 'A' FROM staff
 SELECT CASE WHEN id > 1 THEN 'x' ELSE name END, CASE id WHEN 1 THEN 2 END, if(id > 1, 1, 2), coalesce(pay, 0), nvl(name, ''), nullif(id, 1), round(pay), round(pay, 1), abs(id), length(name), trim(name), substring(name, 1, 2), lower(name) FROM staff
-SELECT DATE '2020-01-01', TIMESTAMP '2020-01-01 01:02:03', TIMESTAMP_NTZ '2020-01-01 01:02:03.5', INTERVAL 1 DAY, year(DATE '2020-01-01'), tags[0], size(tags), struct(team, 1), upper(named_struct('a', colour).a), transform(tags, x -> x + 1) FROM teams WHERE team = 10
+SELECT DATE '2020-01-01', TIMESTAMP '2020-01-01 01:02:03', TIMESTAMP_NTZ '2020-01-01 01:02:03.5', INTERVAL 1 DAY, year(DATE '2020-01-01'), tags[0], size(tags), named_struct('a', team), upper(named_struct('a', colour).a), transform(tags, x -> x + 1) FROM teams WHERE team = 10

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from levada.errors import Location
 from levada.plan import nodes
-from levada.plan.graph import compared_positions, followed_order, is_generator, live_items, needed_columns
+from levada.plan.graph import compared_positions, followed_order, is_generator, live_items, needed_columns, shared_nodes
 from levada.plan.nodes import Item, Node
 from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column, Expr, Literal, Relation, SortKey
@@ -28,11 +28,8 @@ def in_order(columns: Iterable[Column]) -> list[Column]:
 def _without_negative_zero(source: str, keys: Iterable[Column]) -> str:
     """Both engines put -0.0 and 0.0 in one group, which Spark always shows as 0.0."""
     names = dict.fromkeys(column_name(key) for key in keys if key.type.is_floating)
-    return (
-        f"(SELECT * REPLACE ({', '.join(f'{each} + 0 AS {each}' for each in names)}) FROM {source})"
-        if names
-        else source
-    )
+    replaced = ", ".join(f"{each} + 0 AS {each}" for each in names)
+    return f"(SELECT * REPLACE ({replaced}) FROM {source})" if names else source
 
 
 class Compiler:
@@ -43,12 +40,18 @@ class Compiler:
         self._scan = scan
         self._tables = tables
         self._needed: dict[Node, set[Column]] = {}
+        self._names: dict[Node, str] = {}
 
     def query(self, node: Node, columns: Sequence[Column] | None = None) -> str:
         """A query that gives these columns of `node`, in this order."""
         columns = node.columns if columns is None else columns
         self._needed = needed_columns([(node, columns)], self._tables.__contains__)
-        return self._selecting(node, columns)
+        self._names = {each: self._tables[each] for each in self._needed if each in self._tables}
+        definitions: list[str] = []
+        for each in shared_nodes(node, self._needed.keys() - self._names.keys()):
+            definitions.append(f"shared{len(definitions)} AS (FROM {self._relation(each)})")
+            self._names[each] = f"shared{len(definitions) - 1}"
+        return (f"WITH {', '.join(definitions)} " if definitions else "") + self._selecting(node, columns)
 
     def _selecting(self, node: Node, columns: Iterable[Column]) -> str:
         return f"SELECT {listed(map(column_name, columns))} FROM {self._relation(node)}"
@@ -59,15 +62,38 @@ class Compiler:
 
     def _relation(self, node: Node) -> str:
         """What can follow FROM and has at least the node's needed columns."""
-        if node in self._tables:
-            return self._tables[node]
-        if isinstance(node, nodes.Repartition | nodes.Checkpoint | nodes.Query):
-            return self._relation(node.input)
-        sources = [] if isinstance(node, nodes.SetOperation) else [self._relation(each) for each in node.inputs]
+        # A pipeline is a long chain, which a loop walks where recursion would run out of stack.
+        chain = []
+        while isinstance(node, nodes.Unary) and node not in self._names:
+            chain.append(node)
+            node = node.input
+        text = self._names.get(node) or self._wrapped(node, *self._sources(node))
+        for each in reversed(chain):
+            if not isinstance(each, nodes.Repartition | nodes.Checkpoint | nodes.Query):
+                text = self._wrapped(each, text)
+        return text
+
+    def _sources(self, node: Node) -> list[str]:
+        if not isinstance(node, nodes.Join):
+            return []
+        left = self._side(node.left)
+        with self.printer.correlated(bool(node.lateral)):
+            return [left, self._side(node.right)]
+
+    def _side(self, node: Node) -> str:
+        """One table may be read twice in a chain of joins, where its name would clash."""
+        text = self._relation(node)
+        return text if text.startswith("(") else f"(FROM {text})"
+
+    def _wrapped(self, node: Node, *sources: str) -> str:
         self.printer.origin = len(self.origins)
         self.origins.append(node.origin)
         self.printer.row_order = followed_order(node)
-        return f"({self._select(node, self._needed[node], *sources)})"
+        joins, text = self.printer.join_count, self._select(node, self._needed[node], *sources)
+        if node.ordering and isinstance(node, nodes.Project | nodes.Filter) and self.printer.join_count > joins:
+            numbered = f"(SELECT *, row_number() OVER () AS position FROM {sources[0]})"
+            text = f"{self._select(node, self._needed[node], numbered)} ORDER BY position"
+        return f"({text})"
 
     def _select(self, node: Node, needed: set[Column], *sources: str) -> str:
         kept = listed(map(column_name, in_order(needed)))
@@ -150,8 +176,11 @@ class Compiler:
         return f"SELECT {self._outputs(node.items, needed)} FROM {source} GROUP BY {grouping}"
 
     def _join(self, node: nodes.Join, needed: set[Column], left: str, right: str) -> str:
-        joined = f"{left} AS l {_JOINS[node.how]} JOIN {'LATERAL ' * bool(node.lateral)}{right} AS r"
-        return f"SELECT {self._outputs(node.items, needed)} FROM {joined} ON {self.printer.condition(node.condition)}"
+        if node.lateral:
+            right = f"LATERAL (SELECT * FROM {right})"
+        joined = f"{left} {_JOINS[node.how]} JOIN {right} ON {self.printer.condition(node.condition)}"
+        # DuckDB moves no condition that can fail through a SELECT, so one here would leave WHERE a cross product.
+        return f"SELECT {self._outputs(node.items, needed)} FROM {joined}" if node.items else joined
 
     def _set_operation(self, node: nodes.SetOperation, needed: set[Column]) -> str:
         positions = compared_positions(node, needed)

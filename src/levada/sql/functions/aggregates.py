@@ -10,8 +10,9 @@ from levada.sql.coercion import expect
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import Call, Expr, Frame, Modifiers, Slot, SortKey, literal
 from levada.sql.forms import aggregate, native, references, stored_as
+from levada.sql.functions._ordering import order_key
 from levada.sql.registry import ArgumentError, function
-from levada.sql.sorting import check_sortable, holds_map, is_present, sort_value
+from levada.sql.sorting import check_sortable, holds_map, is_present
 from levada.sql.types import BIGINT, BOOLEAN, STRING, ArrayType
 
 _MAX_EXTREMES = 100_000
@@ -36,14 +37,14 @@ def _define_extreme(name: str) -> None:
     @function(name, kind="aggregate")
     def extreme(value: Expr) -> Expr:
         if check_sortable(value).type.is_nested:
-            return aggregate(f"arg_{name}", value.type, value, sort_value(value))
+            return aggregate(f"arg_{name}", value.type, value, order_key(value))
         return aggregate(name, value.type, value)
 
     @function(f"{name}_by", kind="aggregate")
     def at_extreme(value: Expr, key: Expr, count: Expr | None = None) -> Expr:
         present = is_present(check_sortable(key))
         if count is None:
-            return aggregate(f"arg_{name}_null", value.type, value, sort_value(key), where=present)
+            return aggregate(f"arg_{name}_null", value.type, value, order_key(key), where=present)
         result, size = ArrayType(value.type), whole_number(count, "the count", 1, _MAX_EXTREMES)
         ranked = aggregate("list", result, value, where=present, order=[SortKey(key, descending=name == "max")])
         return native("list_slice($0, 1, $1)", result, ranked, size)

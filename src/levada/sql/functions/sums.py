@@ -5,7 +5,7 @@ from __future__ import annotations
 from decimal import Decimal
 
 from levada.sql import types
-from levada.sql.coercion import cast, expect_number
+from levada.sql.coercion import as_decimal, cast, expect_number
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import aggregate, fail_if_ansi, let_all, native, stored_as, when
 from levada.sql.registry import function
@@ -30,7 +30,8 @@ def total(value: Expr) -> Expr:
         return aggregate("sum", DOUBLE, value)
     if isinstance(kind, DecimalType):
         return _decimal_total(value, kind)
-    exact, result = aggregate("sum", _HUGEINT, value), BIGINT if kind.is_integral else kind
+    exact: Expr = aggregate("sum", _HUGEINT, value)
+    result = BIGINT if kind.is_integral else kind
     if settings().mode == "try":
         return native(f"TRY_CAST($0 AS {result.storage})", result, exact)
     if settings().mode == "legacy" and kind == BIGINT:
@@ -49,7 +50,7 @@ def _decimal_total(value: Expr, kind: DecimalType) -> Expr:
 
 def _unscaled(number: Expr, result: DataType) -> Expr:
     """A decimal's digits as a whole number."""
-    assert isinstance(kind := number.type, DecimalType)
+    kind = as_decimal(number.type)
     if kind.precision + kind.scale >= MAX_PRECISION:
         return stored_as(native("replace(CAST($0 AS VARCHAR), '.', '')", types.STRING, number), result)
     widened = stored_as(number, DecimalType(MAX_PRECISION, kind.scale))
@@ -88,6 +89,8 @@ def _decimal_average(value: Expr, kind: DecimalType, count: Expr) -> Expr:
     def divide(sum_: Expr, rows: Expr) -> Expr:
         fraction = _rounded_quotient(native(f"$0 % $1 * {shift}", _HUGEINT, sum_, rows), rows)
         digits = native(f"$0 // $1 * {shift} + $2", _HUGEINT, sum_, rows, fraction)
+        if kind.precision + 4 <= MAX_PRECISION:
+            return _scaled(digits, result)
         too_large = native(f"abs($0 // $1) >= {10**result.precision // shift}", BOOLEAN, sum_, rows)
         overflow = fail_if_ansi(f"this average is too large for {result}")
         return when(too_large, overflow, _scaled(digits, result))
