@@ -22,7 +22,8 @@ from levada.sql.scope import Scope, UnknownColumnError
 from levada.sql.subqueries import subquery
 
 _NEED_NO_PARENTHESES = ("current_date", "current_timestamp", "current_time", "current_user", "session_user", "user")
-_MISPLACED = {exp.Star: "*", exp.Alias: "an alias", exp.Aliases: "an alias", exp.Lambda: "a lambda"}
+_MISPLACED = {"star": "*", "alias": "an alias", "aliases": "an alias", "lambda": "a lambda"}
+_CONCAT_GROUP = 16
 _TAKE_A_UNIT = ("timestampadd", "timestampdiff", "dateadd", "datediff", "date_add", "date_diff", "timediff")
 
 
@@ -34,8 +35,7 @@ class Binder:
     def bind(self, node: exp.Expr) -> Expr:
         match node:
             case exp.Anonymous() if node.args.get("is_syntax"):
-                operands = [self.bind(each) for each in node.expressions]
-                return stopping_at_null(call(node.name, *operands))
+                return _operation(node.name, [self.bind(each) for each in node.expressions])
             case exp.Anonymous():
                 return self.function(node)
             case exp.Column() | exp.Identifier() | exp.Dot():
@@ -64,7 +64,7 @@ class Binder:
                 return subquery("exists" if isinstance(node, exp.Exists) else "scalar", node.this, self.scope, [])
         if isinstance(node, CLAUSES):
             return modified_call(node, self.bind, self.function, self.scope)
-        raise LevadaError(f"{_MISPLACED.get(type(node), 'this syntax')} cannot be used here")
+        raise LevadaError(f"{_MISPLACED.get(node.key, 'this syntax')} cannot be used here")
 
     def arguments(self, nodes: Sequence[exp.Expr]) -> list[Expr]:
         return [value for node in nodes for value in (self.star(node) if is_star(node) else [self.bind(node)])]
@@ -154,6 +154,13 @@ class Binder:
             arguments += [call("=", subject, test) if subject else test, self.bind(branch.args["true"])]
         default = node.args.get("default")
         return call("case", *arguments, *([self.bind(default)] if default else []))
+
+
+def _operation(name: str, operands: list[Expr]) -> Expr:
+    # DuckDB's planning time grows with the cube of a chain's length.
+    while name == "concat" and len(operands) > _CONCAT_GROUP:
+        operands = [call(name, *operands[at : at + _CONCAT_GROUP]) for at in range(0, len(operands), _CONCAT_GROUP)]
+    return stopping_at_null(call(name, *operands))
 
 
 def is_star(node: exp.Expr) -> bool:

@@ -9,20 +9,20 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from levada.sql.database import is_constant
-from levada.sql.expressions import Apply, Call, Expr, Literal, Native, Slot, Subquery, children, walk
+from levada.errors import LevadaError
+from levada.sql.database import constant, is_constant
+from levada.sql.expressions import Apply, Call, Expr, Lambda, Literal, Native, Slot, Subquery, children, walk
 from levada.sql.forms import let, native, references, when
 from levada.sql.registry import lookup
 from levada.sql.types import BOOLEAN
 
 _OVERFLOW_IN_DUCKDB = ("+", "-", "*", "negative", "abs", "date_add", "date_sub", "add_months")
+_DIVISIONS = ("/", "div", "%", "mod", "pmod", "try_divide", "try_mod")
+"""They evaluate the divisor first, which their own forms see to."""
 _STOP_AT_A_NULL = frozenset(
-    """= != < <= > >= in + - * & | ^ << >> >>> [] try_add try_subtract try_multiply shiftleft shiftright
-    shiftrightunsigned pow power atan2 hypot log conv width_bucket bit_get getbit nanvl like ilike rlike regexp
-    regexp_like contains startswith endswith substr substring substring_index left lpad rpad repeat replace translate
-    instr overlay split split_part find_in_set levenshtein regexp_replace regexp_extract regexp_extract_all
-    format_number date_add dateadd date_sub datediff date_diff add_months months_between next_day make_date
-    date_format from_unixtime from_utc_timestamp to_utc_timestamp element_at try_element_at get array_contains
+    """[] like ilike rlike regexp regexp_like contains startswith endswith substr substring substring_index left lpad
+    rpad repeat replace translate instr overlay split split_part find_in_set levenshtein regexp_replace regexp_extract
+    regexp_extract_all format_number date_format from_unixtime element_at try_element_at get array_contains
     array_position array_remove array_union array_intersect array_except arrays_overlap array_join slice
     map_contains_key""".split()  # noqa: SIM905
 )
@@ -56,15 +56,24 @@ def can_fail(expr: Expr) -> bool:
 
 
 def stopping_at_null(call: Call) -> Call:
-    """`call`, which evaluates an argument that can fail only if none before it is null."""
+    """`call`, which evaluates an argument that can fail only if none before it, and no constant one, is null."""
     is_strict = call.name in _STOP_AT_A_NULL or lookup(call.name).strict
-    if not is_strict or all(isinstance(each, Literal) for each in call.arguments[1:]):
+    if not (is_strict or call.name in _DIVISIONS):
         return call
-    risky = {at for at, each in enumerate(call.arguments) if at and can_fail(each)}
+    risky = {at for at, each in enumerate(call.arguments) if can_fail(each)}
     for each in _casts_in(call.body):
         if isinstance(slot := each.arguments[0], Slot) and can_fail(each):
             risky.add(slot.position)
-    last = min(max(risky, default=0), 1 if call.name == "in" else len(call.arguments))
+    if not risky or is_constant(call):
+        return call
+    deciding = call.arguments[:1] if call.name in ("in", "nanvl") else call.arguments
+    try:
+        if any(map(_is_null_constant, deciding)):
+            return structs.replace(call, body=Literal(call.type, None))
+    except LevadaError:
+        # Spark evaluates constants while planning, so one that fails does so whatever the others are.
+        return call
+    last = min(max(risky), len(deciding)) if is_strict else 0
 
     def evaluate(done: list[Expr]) -> Expr:
         rest = [Slot(each.type, at, each) for at, each in enumerate(call.arguments)][len(done) :]
@@ -73,6 +82,12 @@ def stopping_at_null(call: Call) -> Call:
         return let(rest[0], lambda value: when(native("$0 IS NOT NULL", BOOLEAN, value), evaluate([*done, value])))
 
     return structs.replace(call, body=evaluate([])) if last else call
+
+
+def _is_null_constant(expr: Expr) -> bool:
+    if isinstance(expr, Literal):
+        return expr.value is None
+    return not isinstance(expr, Lambda) and is_constant(expr) and constant(native("$0 IS NULL", BOOLEAN, expr))
 
 
 def _casts_in(body: Expr) -> Iterator[Call]:

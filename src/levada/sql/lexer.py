@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sqlglot.dialects.spark import Spark
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from levada.errors import LevadaError
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from levada.errors import UnsupportedError
 from levada.sql.lexer import is_name, key
@@ -135,7 +135,7 @@ class OperandSyntax(TypeSyntax):
     def _case(self) -> exp.Expr:
         self._advance()
         subject = None if key(self._curr) == "WHEN" else self._expression()
-        branches = []
+        branches: list[exp.Expr] = []
         while self._take("WHEN") or (not branches and self._require("WHEN")):
             test = self._expression()
             self._require("THEN")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sqlglot import exp
 from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ParseError
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from levada.errors import LevadaError
 from levada.sql.intervals import IntervalSyntax
@@ -87,7 +87,7 @@ class _Parser(IntervalSyntax, QuerySyntax, OperandSyntax):
         if word != "IN":
             return operation("rlike", value, self._value())
         self._require("(")
-        if self._at_query():
+        if self._at_query() and (key(self._curr), key(self._next)) != ("VALUES", "("):
             return exp.In(this=value, query=self._query())
         options = self._items()
         if isinstance(options[0], exp.Subquery) and isinstance(options[0].this, exp.SetOperation) and len(options) == 1:
@@ -198,6 +198,9 @@ def _parse(text: str, rule: Callable[[_Parser], Any]) -> Any:
         if isinstance(error.__cause__, RecursionError):
             raise _too_deep(MAX_DEPTH) from None
         raise unexpected(str(error.errors[0].get("highlight") or "") if error.errors else "") from None
+    except IndexError:
+        # SQLGlot's cursor has stepped past the last token.
+        raise unexpected("") from None
     if not trees or trees[0] is None:
         raise unexpected(tokens[0].text)
     _check_depth(trees[0])

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from sqlglot import exp
 from sqlglot.parsers.spark import SparkParser
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from levada.errors import LevadaError, UnsupportedError, suggestion
 from levada.sql import types

@@ -70,6 +70,10 @@ n + 10 / n2
 cast(num AS int) / n2
 -i
 -m
+-big
+-whole
+abs(wide)
+10 / n + cast(NULL AS int)
 -d
 -num
 +num

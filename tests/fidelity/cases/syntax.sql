@@ -64,6 +64,7 @@ cast(1 AS decimal(39))
 cast(1 AS interval month to day)
 n:z
 n +
+INTERVAL '1 2' DAY TO
 * 2
 n = = 1
 coalesce(n, )

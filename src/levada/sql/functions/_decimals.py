@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 
 from levada.errors import UnsupportedError
 from levada.sql import types
@@ -11,12 +12,12 @@ from levada.sql.coercion import as_decimal
 from levada.sql.expressions import Expr, Literal
 from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, stored_as, when
 from levada.sql.functions._integers import HUGEINT
-from levada.sql.functions._number_casts import number_cast
+from levada.sql.functions._number_casts import BIGINT_DIGITS, DOUBLE_DIGITS, number_cast, rescaled, when_short
 from levada.sql.types import BIGINT, BOOLEAN, MAX_PRECISION, DataType, DecimalType
 
 _UNSIGNED = types.internal("UHUGEINT")
 _DIVISION = types.internal("STRUCT(q UHUGEINT, r UHUGEINT)")
-_BIGINT_DIGITS = 18
+_NEGATED_DIGITS = 34
 _LEAST_KEPT_SCALE = 6
 
 
@@ -46,11 +47,10 @@ def unscaled(value: Expr, storage: DataType = HUGEINT) -> Expr:
         return Literal(storage, int(f"{value.value:.{own.scale}f}".replace(".", "")))
     if not own.scale:
         return stored_as(value, storage)
-    if own.precision + own.scale < _BIGINT_DIGITS:
-        return native(f"CAST($0 * {10**own.scale} AS {storage.storage})", storage, value)
-    if own.precision <= 15:
-        return native(f"CAST(CAST(CAST($0 AS DOUBLE) * 1e{own.scale} AS BIGINT) AS {storage.storage})", storage, value)
-    return native(f"CAST(replace(CAST($0 AS VARCHAR), '.', '') AS {storage.storage})", storage, value)
+    through_double = f"CAST(CAST(CAST($0 AS DOUBLE) * 1e{own.scale} AS BIGINT) AS {storage.storage})"
+    through_text = f"CAST(replace(CAST($0 AS VARCHAR), '.', '') AS {storage.storage})"
+    short, long = (partial(native, each, storage) for each in (through_double, through_text))
+    return when_short(value, DOUBLE_DIGITS, short, long)
 
 
 def scaled(digits: Expr, result: DecimalType) -> Expr:
@@ -84,8 +84,10 @@ def add(symbol: str, left: Expr, right: Expr) -> Expr:
     result, exact = bounded(precision, scale), DecimalType(min(precision, MAX_PRECISION), scale)
 
     def plain(left: Expr, right: Expr) -> Expr:
-        template = f"CAST($0 {symbol} $1 AS {result.storage})"
-        return native(template, result, stored_as(left, exact), stored_as(right, exact))
+        total = native(
+            f"CAST($0 {symbol} $1 AS {exact.storage})", exact, stored_as(left, exact), stored_as(right, exact)
+        )
+        return rescaled(total, result)
 
     if precision <= MAX_PRECISION:
         return plain(left, right)
@@ -118,15 +120,16 @@ def multiply(left: Expr, right: Expr) -> Expr:
 
     def plain(left: Expr, right: Expr) -> Expr:
         # DuckDB keeps a product of narrow decimals within 18 digits.
-        if precision > _BIGINT_DIGITS >= max(first.precision, second.precision):
-            left = stored_as(left, DecimalType(_BIGINT_DIGITS + 1, first.scale))
-        return native(f"CAST($0 * $1 AS {result.storage})", result, left, right)
+        if precision > BIGINT_DIGITS >= max(first.precision, second.precision):
+            left = stored_as(left, DecimalType(BIGINT_DIGITS + 1, first.scale))
+        exact = DecimalType(min(precision + 1, MAX_PRECISION), scale)
+        return rescaled(native(f"CAST($0 * $1 AS {exact.storage})", exact, left, right), result)
 
     if precision < MAX_PRECISION:
         return plain(left, right)
 
     def careful(left: Expr, right: Expr) -> Expr:
-        product = let_all([_magnitude(left), _magnitude(right)], _long_product(scale - result.scale))
+        product = let_all([unscaled(left), unscaled(right)], _long_product(scale - result.scale))
         slow = _or_overflow("*", left, right, _signed(left, right, product, result))
         if scale >= MAX_PRECISION:
             return slow
@@ -138,25 +141,32 @@ def multiply(left: Expr, right: Expr) -> Expr:
 
 def _long_product(dropped: int) -> Callable[[Expr, Expr], Expr]:
     """Multiplies in halves of 19 digits, then rounds off the last `dropped` digits."""
-    base = _power(19, _UNSIGNED)
+    base = _power(19, HUGEINT)
+
+    def with_base(template: str, *operands: Expr) -> Expr:
+        return native(template.replace("BASE", f"${len(operands)}"), HUGEINT, *operands, base)
 
     def rounded(value: Expr, digits: int) -> Expr:
-        half = Literal(_UNSIGNED, 10**digits // 2)
-        return native("($0 + $1) // $2", _UNSIGNED, value, half, _power(digits, _UNSIGNED))
+        return native("($0 + $1) // $2", HUGEINT, value, Literal(HUGEINT, 10**digits // 2), _power(digits, HUGEINT))
 
-    def product(a: Expr, b: Expr) -> Expr:
-        def combine(middle: Expr) -> Expr:
-            high = native("($0 // $2) * ($1 // $2) + $3 // $2", _UNSIGNED, a, b, base, middle)
+    def from_halves(a_high: Expr, a_low: Expr, b_high: Expr, b_low: Expr) -> Expr:
+        def combine(first: Expr, second: Expr) -> Expr:
+            high = with_base("$0 * $1 + $2 // BASE + $3 // BASE", a_high, b_high, first, second)
             if dropped > MAX_PRECISION:
                 return rounded(high, dropped - MAX_PRECISION)
-            low = native("$3 % $2 * $2 + ($0 % $2) * ($1 % $2) % $2", _UNSIGNED, a, b, base, middle)
-            shift = _power(MAX_PRECISION - dropped, _UNSIGNED)
-            return native("$0 * $1 + $2", _UNSIGNED, high, shift, rounded(low, dropped))
+            low = with_base("$0 % BASE * BASE + $1 * $2 % BASE", second, a_low, b_low)
+            return native(
+                "$0 * $1 + $2", HUGEINT, high, _power(MAX_PRECISION - dropped, HUGEINT), rounded(low, dropped)
+            )
 
-        crossed = "($0 // $2) * ($1 % $2) + ($0 % $2) * ($1 // $2) + ($0 % $2) * ($1 % $2) // $2"
-        return let(native(crossed, _UNSIGNED, a, b, base), combine)
+        def carry(first: Expr) -> Expr:
+            return let(with_base("$0 * $1 + $2 % BASE", a_low, b_high, first), lambda second: combine(first, second))
 
-    return product
+        return let(with_base("$0 * $1 + $2 * $1 // BASE", a_high, b_low, a_low), carry)
+
+    return lambda *pair: let_all(
+        [with_base(f"abs($0) {op} BASE", each) for each in pair for op in ("//", "%")], from_halves
+    )
 
 
 def divide(left: Expr, right: Expr) -> Expr:
@@ -169,7 +179,7 @@ def divide(left: Expr, right: Expr) -> Expr:
     def plain(left: Expr, right: Expr, storage: DataType) -> Expr:
         operands = unscaled(left, storage), unscaled(right, storage), _power(shift, storage)
         digits = native("($0 * $2 + sign($0) * (abs($1) // 2)) // $1", storage, *operands)
-        narrow = DecimalType(_BIGINT_DIGITS, result.scale) if storage == BIGINT else result
+        narrow = DecimalType(BIGINT_DIGITS, result.scale) if storage == BIGINT else result
         return stored_as(scaled(digits, narrow), result)
 
     def tiers(left: Expr, right: Expr) -> Expr:
@@ -185,7 +195,7 @@ def divide(left: Expr, right: Expr) -> Expr:
             quotient = let_all([_magnitude(left), _magnitude(right)], lambda a, b: _long_quotient(a, b, shift))
             return _or_overflow("/", left, right, _signed(left, right, quotient, result))
 
-        return within(_BIGINT_DIGITS, BIGINT, lambda: within(MAX_PRECISION, HUGEINT, slow))
+        return within(BIGINT_DIGITS, BIGINT, lambda: within(MAX_PRECISION, HUGEINT, slow))
 
     return let_all([left, right], tiers)
 
@@ -228,3 +238,16 @@ def remainder(left: Expr, right: Expr, compute: Callable[[Expr, Expr], Expr]) ->
     scale = max(first.scale, second.scale)
     result = DecimalType(min(first.whole_digits, second.whole_digits) + scale, scale)
     return number_cast(compute(*aligned(left, right)), result)
+
+
+def negate(value: Expr) -> Expr:
+    """Spark keeps 34 digits when it changes a decimal's sign, rounding half to even."""
+    own = as_decimal(value.type)
+
+    def long(each: Expr) -> Expr:
+        unit = f"CAST(pow(10, length(CAST(abs($0) AS VARCHAR)) - {_NEGATED_DIGITS}) AS HUGEINT)"
+        template = "-($0 // $1 + if(abs($0 % $1) + abs($0 // $1 % 2) > $1 // 2, sign($0), 0)) * $1"
+        digits = let(unscaled(each), lambda all_: native(template, HUGEINT, all_, native(unit, HUGEINT, all_)))
+        return when(_below(each, _NEGATED_DIGITS - own.scale), native("-($0)", own, each), scaled(digits, own))
+
+    return native("-($0)", own, value) if own.precision <= _NEGATED_DIGITS else let(value, long)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 
 from levada.sql.coercion import as_decimal
 from levada.sql.expressions import Expr, Literal
-from levada.sql.forms import fail_if_ansi, let, native, stored_as
+from levada.sql.forms import fail_if_ansi, let, native, stored_as, when
 from levada.sql.functions._integers import BITS, HUGEINT, bounds, wrapped
 from levada.sql.functions._number_text import shortest_digits
 from levada.sql.settings import settings
-from levada.sql.types import BIGINT, DOUBLE, FLOAT, INT, STRING, DataType, DecimalType
+from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, FLOAT, INT, STRING, DataType, DecimalType
 
-_DOUBLE_DIGITS = 15
+BIGINT_DIGITS = 18
+DOUBLE_DIGITS = 15
 
 
 def number_cast(value: Expr, target: DataType) -> Expr:
@@ -26,7 +29,7 @@ def number_cast(value: Expr, target: DataType) -> Expr:
     if source.is_floating:
         return let(stored_as(value, DOUBLE), lambda double: _floating_to_integer(double, target))
     if isinstance(source, DecimalType):
-        whole = BIGINT if source.whole_digits <= 18 else HUGEINT
+        whole = BIGINT if source.whole_digits <= BIGINT_DIGITS else HUGEINT
         value = native(f"CAST(trunc($0) AS {whole.storage})", whole, value)
     elif BITS[source] < BITS[target]:
         return stored_as(value, target)
@@ -55,24 +58,51 @@ def _to_floating(value: Expr, target: DataType) -> Expr:
     source = value.type
     if source == DOUBLE:
         return native("coalesce(TRY_CAST($0 AS FLOAT), CAST($0 * CAST('inf' AS DOUBLE) AS FLOAT))", FLOAT, value)
-    if not isinstance(source, DecimalType) or (target == DOUBLE and source.precision <= _DOUBLE_DIGITS):
+    if not isinstance(source, DecimalType):
         return stored_as(value, target)
+
     # DuckDB rounds twice when the digits do not fit the target; its reader of text rounds once.
-    through_text = stored_as(stored_as(value, STRING), target)
-    if target == FLOAT or source.scale > 22:
-        return through_text
-    limit = Literal(source, Decimal(1).scaleb(_DOUBLE_DIGITS - source.scale))
-    return native("CASE WHEN abs($0) < $1 THEN CAST($0 AS DOUBLE) ELSE $2 END", DOUBLE, value, limit, through_text)
+    def through_text(long: Expr) -> Expr:
+        return stored_as(stored_as(long, STRING), target)
+
+    if target == FLOAT:
+        return through_text(value)
+    return when_short(value, DOUBLE_DIGITS, lambda short: stored_as(short, DOUBLE), through_text)
 
 
 def _to_decimal(value: Expr, target: DecimalType) -> Expr:
     source = as_decimal(value.type)
     if source.whole_digits + (source.scale > target.scale) <= target.whole_digits:
-        return stored_as(value, target)
+        return rescaled(value, target)
     if source.scale > target.scale:
-        rounded = DecimalType(source.whole_digits + 1 + target.scale, target.scale)
-        value = stored_as(value, rounded)
+        value = rescaled(value, DecimalType(source.whole_digits + 1 + target.scale, target.scale))
     return _if_it_fits(value, target)
+
+
+def rescaled(value: Expr, target: DecimalType) -> Expr:
+    """An exact number, rounded half up, as a decimal that it must fit."""
+    if as_decimal(value.type).scale <= target.scale:
+        return stored_as(value, target)
+    # DuckDB's round is faster than the rounding in its cast.
+    rounded = partial(native, f"CAST(round($0, {target.scale}) AS {target.storage})", target)
+    return when_short(value, BIGINT_DIGITS, rounded, rounded)
+
+
+def when_short(value: Expr, digits: int, short: Callable[[Expr], Expr], long: Callable[[Expr], Expr]) -> Expr:
+    """`short` of a decimal narrowed to this many digits if it has no more, and otherwise `long` of it.
+
+    Most values are far shorter than their type allows, and DuckDB divides 128-bit numbers slowly.
+    """
+    own = as_decimal(value.type)
+    if own.precision <= digits:
+        return short(value)
+    if own.scale > digits:
+        return long(value)
+    limit, narrow = Literal(own, Decimal(1).scaleb(digits - own.scale)), DecimalType(digits, own.scale)
+    return let(
+        value,
+        lambda each: when(native("abs($0) < $1", BOOLEAN, each, limit), short(stored_as(each, narrow)), long(each)),
+    )
 
 
 def _floating_to_decimal(value: Expr, target: DecimalType) -> Expr:

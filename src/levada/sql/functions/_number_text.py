@@ -22,9 +22,7 @@ def read_text(text: Expr, target: DataType) -> Expr:
     """The number or boolean that `text` spells, or null. DuckDB's reader takes more spellings than Spark's."""
     if target == BOOLEAN:
         return _read_boolean(text)
-    if isinstance(target, DecimalType):
-        return _read_decimal(text, target)
-    read = _read_integer if target.is_integral else _read_floating
+    read = _read_integer if target.is_integral else _read_floating if target.is_floating else _read_decimal
     return let(native(f"TRY_CAST($0 AS {target.storage})", target, text), lambda guess: read(text, guess))
 
 
@@ -60,13 +58,13 @@ def _read_floating(text: Expr, guess: Expr) -> Expr:
     return native(template, guess.type, text, guess, _beyond_the_engine(text))
 
 
-def _read_decimal(text: Expr, target: DecimalType) -> Expr:
+def _read_decimal(text: Expr, guess: Expr) -> Expr:
     template = (
-        rf"CASE WHEN regexp_full_match($0, '-?\d+\.?\d*') THEN TRY_CAST($0 AS {target.storage})"
-        rf" WHEN regexp_full_match($0, '{_BLANKS}[+-]?[\d.]*[^\P{{Nd}}\d][\p{{Nd}}.]*{_BLANKS}') THEN $1"
-        f" ELSE TRY_CAST({_captured(f'({_NUMBER})')} AS {target.storage}) END"
+        "CASE WHEN $1 IS NOT NULL AND NOT contains($0, '_') AND NOT contains($0, 'e') AND NOT contains($0, 'E') THEN $1"
+        rf" WHEN regexp_full_match($0, '{_BLANKS}[+-]?[\d.]*[^\P{{Nd}}\d][\p{{Nd}}.]*{_BLANKS}') THEN $2"
+        f" ELSE TRY_CAST({_captured(f'({_NUMBER})')} AS {guess.type.storage}) END"
     )
-    return native(template, target, text, _beyond_the_engine(text))
+    return native(template, guess.type, text, guess, _beyond_the_engine(text))
 
 
 def _beyond_the_engine(text: Expr) -> Expr:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from levada.sql import types
 from levada.sql.expressions import Expr
 from levada.sql.forms import lambda_of, let, native, references
@@ -32,6 +34,6 @@ def _struct_key(value: Expr) -> Expr:
     return native("CASE WHEN $0 IS NOT NULL THEN $1 END", _KEY, value, _row(fields))
 
 
-def _row(values: list[Expr]) -> Expr:
+def _row(values: Sequence[Expr]) -> Expr:
     parts = [part for each in values for part in (native("$0 IS NOT NULL", BOOLEAN, each), order_key(each))]
     return native(f"row({references(len(parts))})", _KEY, *parts)

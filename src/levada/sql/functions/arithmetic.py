@@ -7,7 +7,9 @@ from functools import partial
 
 from levada.sql import types
 from levada.sql.coercion import as_decimal, cast, expect_number, narrow_literals, wider_type
-from levada.sql.expressions import Expr, Literal
+from levada.sql.database import written
+from levada.sql.evaluation_order import can_fail
+from levada.sql.expressions import Call, Column, Expr, Literal
 from levada.sql.forms import fail_if_ansi, let, let_all, native, stored_as, when
 from levada.sql.functions import _decimals
 from levada.sql.functions._integers import roomy, wrapped
@@ -29,7 +31,7 @@ def _operands(symbol: str, left: Expr, right: Expr) -> list[Expr]:
     given = [each.type for each in operands]
     if all(each.is_exact for each in given) and not all(each.is_integral for each in given):
         return [cast(each, as_decimal(each.type)) for each in operands]
-    target = wider_type(*given)
+    target = wider_type(given[0], given[1])
     if target == types.NULL:
         target = BIGINT if symbol == "div" else DOUBLE
     if target is None or not target.is_numeric:
@@ -60,18 +62,25 @@ def _dividing(operation: Operation, left: Expr, right: Expr) -> Expr:
     if isinstance(right, Literal) and right.value:
         return operation(left, right)
 
-    def by(divisor: Expr) -> Expr:
-        if settings().mode != "ansi":
-            return when(native("$0 <> 0", BOOLEAN, divisor), operation(left, divisor))
+    def checked(dividend: Expr, divisor: Expr) -> Expr:
+        failure = fail_if_ansi("cannot divide ", dividend, " by zero")
+        template = "CASE WHEN $1 <> 0 THEN $2 WHEN $1 = 0 AND $0 IS NOT NULL THEN $3 END"
+        result = operation(dividend, divisor)
+        return native(template, result.type, dividend, divisor, result, failure)
 
-        def checked(dividend: Expr) -> Expr:
-            failure = fail_if_ansi("cannot divide ", dividend, " by zero")
-            is_undefined = native("$1 = 0 AND $0 IS NOT NULL", BOOLEAN, dividend, divisor)
-            return when(is_undefined, failure, operation(dividend, divisor))
+    def gated(tested: Expr, divisor: Expr) -> Expr:
+        is_open = native("$0 IS NOT NULL" if settings().mode == "ansi" else "$0 <> 0", BOOLEAN, tested)
+        return when(is_open, let_all([left, divisor], checked))
 
-        return when(native("$0 IS NOT NULL", BOOLEAN, divisor), let(left, checked))
-
-    return let(right, by)
+    if not can_fail(left):
+        return let_all([left, right], checked)
+    # DuckDB's planning time doubles with each lambda inside another's body, so a column is tested as it is.
+    uncast = right
+    while isinstance(uncast, Call) and uncast.name == "cast":
+        uncast = uncast.arguments[0]
+    if isinstance(written(uncast), Column) and uncast.type.is_numeric:
+        return gated(uncast, right)
+    return let(right, lambda divisor: gated(divisor, divisor))
 
 
 def _divide(left: Expr, right: Expr) -> Expr:
@@ -115,8 +124,9 @@ def _modulo(compute: Operation, left: Expr, right: Expr) -> Expr:
 
 def _operator(symbol: str, operation: Operation, *aliases: str, try_name: str = "") -> None:
     takes_times = symbol not in ("%", "pmod")
+    is_strict = symbol in ("+", "-", "*")
 
-    @function(symbol, *aliases)
+    @function(symbol, *aliases, strict=is_strict)
     def operate(left: Expr, right: Expr) -> Expr:
         if takes_times and (left.type.is_temporal or right.type.is_temporal):
             return temporal_arithmetic(symbol, left, right)
@@ -131,7 +141,7 @@ def _operator(symbol: str, operation: Operation, *aliases: str, try_name: str = 
             return operate(left, right)
 
     if try_name:
-        function(try_name)(attempt)
+        function(try_name, strict=is_strict)(attempt)
 
 
 _operator("+", partial(_add_or_multiply, "+"), try_name="try_add")
@@ -152,6 +162,8 @@ def _signed(template: str, value: Expr) -> Expr:
 
 @function("negative", label=lambda _, names: f"(- {names[0]})")
 def negative(value: Expr) -> Expr:
+    if isinstance(value.type, DecimalType):
+        return _decimals.negate(value)
     return native("-($0)", value.type, value) if value.type == types.CALENDAR_INTERVAL else _signed("-($0)", value)
 
 
@@ -162,4 +174,6 @@ def positive(value: Expr) -> Expr:
 
 @function("abs")
 def abs_(value: Expr) -> Expr:
+    if isinstance(value.type, DecimalType):
+        return when(native("$0 < 0", BOOLEAN, value), _decimals.negate(value), value)
     return _signed("abs($0)", value)

@@ -23,7 +23,7 @@ def _integer(value: Expr) -> Expr:
 
 
 def _operator(symbol: str, template: str) -> None:
-    @function(symbol)
+    @function(symbol, strict=True)
     def operate(left: Expr, right: Expr) -> Expr:
         left, right = map(_integer, unify([left, right]))
         return native(template, left.type, left, right)
@@ -45,7 +45,7 @@ def _shift_label(call: Call, names: list[str]) -> str:
 
 
 def _shift(symbol: str, name: str) -> None:
-    @function(symbol, name, label=_shift_label)
+    @function(symbol, name, label=_shift_label, strict=True)
     def shift(value: Expr, distance: Expr) -> Expr:
         value = expect(value, INT, BIGINT)
         width = value.type
@@ -66,7 +66,7 @@ def bit_count(value: Expr) -> Expr:
     return native("CAST(bit_count($0) AS INTEGER)", INT, number)
 
 
-@function("bit_get", "getbit")
+@function("bit_get", "getbit", strict=True)
 def bit_get(value: Expr, position: Expr) -> Expr:
     value = _integer(value)
     template = (
@@ -94,7 +94,7 @@ def unhex(text: Expr) -> Expr:
     return native("CASE WHEN regexp_full_match($0, '[[:xdigit:]]*') THEN unhex($0) END", BINARY, expect(text, STRING))
 
 
-@function("conv")
+@function("conv", strict=True)
 def conv(number: Expr, from_base: Expr, to_base: Expr) -> Expr:
     """Reads an unsigned 64-bit number up to its first stray character. A negative `to_base` asks for a sign."""
 

@@ -69,7 +69,7 @@ def zeroifnull(value: Expr) -> Expr:
     return coalesce(value, literal(0))
 
 
-@function("nanvl")
+@function("nanvl", strict=True)
 def nanvl(value: Expr, fallback: Expr) -> Expr:
     values = unify(
         [expect(value, DOUBLE, FLOAT), fallback if fallback.type == types.NULL else expect(fallback, DOUBLE, FLOAT)]

@@ -53,7 +53,7 @@ def _of_one(name: str, template: str) -> None:
 
 
 def _of_two(name: str, template: str) -> None:
-    @function(name, label=_label)
+    @function(name, label=_label, strict=True)
     def define(first: Expr, second: Expr) -> Expr:
         return native(template, DOUBLE, expect(first, DOUBLE), expect(second, DOUBLE))
 
@@ -64,7 +64,7 @@ for _name, _template in _OF_TWO.items():
     _of_two(_name, _template)
 
 
-@function("log", label=lambda _, names: f"LOG({', '.join(['E()', *names][-2:])})")
+@function("log", strict=True, label=lambda _, names: f"LOG({', '.join(['E()', *names][-2:])})")
 def log(first: Expr, second: Expr | None = None) -> Expr:
     if second is None:
         return native(_OF_ONE["ln"], DOUBLE, expect(first, DOUBLE))
@@ -93,7 +93,7 @@ def factorial(value: Expr) -> Expr:
     return native("CASE WHEN $0 BETWEEN 0 AND 20 THEN CAST(factorial($0) AS BIGINT) END", BIGINT, expect(value, INT))
 
 
-@function("width_bucket")
+@function("width_bucket", strict=True)
 def width_bucket(value: Expr, start: Expr, end: Expr, count: Expr) -> Expr:
     points = [value, start, end]
     kinds = {each.type.in_months if isinstance(each.type, IntervalType) else None for each in points}

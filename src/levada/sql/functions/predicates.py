@@ -64,7 +64,7 @@ def _converted(value: Expr, target: DataType) -> Expr:
 
 
 def _comparison(operator: str, *names: str) -> None:
-    @function(*names, label=_not_equal_label if operator == "<>" else None)
+    @function(*names, strict="<=>" not in names, label=_not_equal_label if operator == "<>" else None)
     def compare(left: Expr, right: Expr) -> Expr:
         operands = narrow_literals(left, right)
         if not _same_shape(left.type, right.type):
@@ -92,7 +92,7 @@ def between(value: Expr, low: Expr, high: Expr) -> Expr:
     return and_(call(">=", value, low), call("<=", value, high))
 
 
-@function("in", label=lambda _, names: f"({names[0]} IN ({', '.join(names[1:])}))")
+@function("in", strict=True, label=lambda _, names: f"({names[0]} IN ({', '.join(names[1:])}))")
 def in_(value: Expr, first: Expr, *rest: Expr) -> Expr:
     values = [value, first, *rest]
     distinct_types = list(dict.fromkeys(each.type for each in values))

@@ -9,9 +9,10 @@ from levada.sql.expressions import Call, Expr, Literal, literal
 from levada.sql.forms import let, native, stored_as
 from levada.sql.functions._decimals import scaled, unscaled
 from levada.sql.functions._integers import HUGEINT
-from levada.sql.functions._number_casts import narrowed, number_cast
+from levada.sql.functions._number_casts import narrowed, number_cast, rescaled
 from levada.sql.functions._number_text import shortest_digits
 from levada.sql.registry import ArgumentError, function
+from levada.sql.settings import settings
 from levada.sql.types import BIGINT, DOUBLE, FLOAT, INT, MAX_PRECISION, STRING, DataType, DecimalType
 
 # What each function adds to a truncated quotient, given the remainder and half of the divisor.
@@ -52,7 +53,7 @@ def _round_decimal(name: str, value: Expr, places: int | None) -> Expr:
     if places is None:
         return Literal(result, None)
     if places >= own.scale or (name == "round" and places >= 0):
-        return stored_as(value, result)
+        return rescaled(value, result)
     if name in ("ceil", "floor") and places == 0:
         return stored_as(native(f"{name}($0)", own, value), result)
     return scaled(_rounded_digits(name, value, places), result)
@@ -107,7 +108,9 @@ def _towards(name: str, *aliases: str) -> None:
         if value.type.is_integral:
             return stored_as(value, BIGINT)
         whole = native(f"{name}($0)", DOUBLE, expect(value, DOUBLE))
-        return number_cast(native("if(isnan($0), 0, $0)", DOUBLE, whole), BIGINT)
+        # In ANSI mode DuckDB's cast fails just where Spark does.
+        exact = native("CAST(if(isnan($0), 0, $0) AS BIGINT)", BIGINT, whole)
+        return exact if settings().ansi else number_cast(whole, BIGINT)
 
 
 def _as_decimal(value: Expr) -> Expr:
