@@ -8,8 +8,8 @@ import pytest
 
 from levada.errors import LevadaError
 from levada.sql.bind import Binder, condition
-from levada.sql.database import constant
-from levada.sql.duckdb_text import Printer
+from levada.sql.database import scratch
+from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column
 from levada.sql.parse import parse_expression, parse_query, parse_type
 from levada.sql.scope import Scope
@@ -43,7 +43,7 @@ def test_damaged_text_raises_only_levada_errors(seed):
 
 
 LONG = {
-    "sum": (" + ".join(["1"] * 300), 300),
+    "sum": (" + ".join(["one"] * 300), 300),
     "concatenation": (" || ".join(["'a'"] * 3000), "a" * 3000),
     "disjunction": (" OR ".join(f"2999 = {each}" for each in range(3000)), True),
     "list": (f"9999 IN ({', '.join(map(str, range(10_000)))})", True),
@@ -52,7 +52,9 @@ LONG = {
 
 @pytest.mark.parametrize(("text", "expected"), LONG.values(), ids=LONG.keys())
 def test_long_chains_work(text, expected):
-    assert constant(bound(text)) == expected
+    one = Column(parse_type("int"), "one")
+    query = f"SELECT {Printer().text(bound(text, one))} FROM (SELECT 1 AS {column_name(one)})"
+    assert scratch().execute(query).fetchall() == [(expected,)]
 
 
 DEEP = {

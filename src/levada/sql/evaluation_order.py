@@ -16,7 +16,19 @@ from levada.sql.forms import let, native, references, when
 from levada.sql.registry import lookup
 from levada.sql.types import BOOLEAN
 
-_OVERFLOW_IN_DUCKDB = ("+", "-", "*", "negative", "abs", "date_add", "date_sub", "add_months")
+_OVERFLOW_IN_DUCKDB = (
+    "+",
+    "-",
+    "*",
+    "negative",
+    "abs",
+    "ceil",
+    "ceiling",
+    "floor",
+    "date_add",
+    "date_sub",
+    "add_months",
+)
 _DIVISIONS = ("/", "div", "%", "mod", "pmod", "try_divide", "try_mod")
 """They evaluate the divisor first, which their own forms see to."""
 _STOP_AT_A_NULL = frozenset(
@@ -58,6 +70,7 @@ def can_fail(expr: Expr) -> bool:
 def stopping_at_null(call: Call) -> Call:
     """`call`, which evaluates an argument that can fail only if none before it, and no constant one, is null."""
     is_strict = call.name in _STOP_AT_A_NULL or lookup(call.name).strict
+    is_strict |= call.name in ("locate", "position") and len(call.arguments) == 2
     if not (is_strict or call.name in _DIVISIONS):
         return call
     risky = {at for at, each in enumerate(call.arguments) if can_fail(each)}

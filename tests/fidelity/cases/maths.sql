@@ -124,6 +124,7 @@ conv(digits, 16, base)
 conv(digits, base, -16)
 conv(i, 10, 2)
 pi() * e()
+floor(f) / n2
 i & i2
 ti | l
 si ^ 5Y

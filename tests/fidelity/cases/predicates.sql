@@ -61,6 +61,7 @@ b AND n
 n <> 0 AND 10 / n > 2
 n = 0 OR b OR 10 % n = 0
 n > 10 / n2
+locate(s2, 10 % n2)
 n = cast(num AS int)
 array(b IS TRUE, b IS NOT FALSE, b IS UNKNOWN, b IS DISTINCT FROM b2, b IS NOT NULL, isnull(b2))
 array(isnan(d), isnan(NULL))
@@ -84,6 +85,8 @@ nvl2(s2, n, 0.5)
 nullif(s, '')
 nullif(n, 2.0)
 nullif(num, 12)
+nullif(n, 1 % n2)
+n BETWEEN 1 % n2 AND 5
 nullifzero(m)
 zeroifnull(m)
 zeroifnull(ti)
@@ -114,6 +117,7 @@ num IN (12, 7)
 dt IN ('2024-2-29', '1970-01-01')
 dt > num
 b = n
+array(n) = array(num)
 f = 16777217
 if(b, num, 1)
 coalesce(f, n)

@@ -7,7 +7,7 @@ from functools import partial
 
 from levada.sql import types
 from levada.sql.coercion import as_decimal, cast, expect_number, narrow_literals, wider_type
-from levada.sql.database import written
+from levada.sql.database import is_constant, written
 from levada.sql.evaluation_order import can_fail
 from levada.sql.expressions import Call, Column, Expr, Literal
 from levada.sql.forms import fail_if_ansi, let, let_all, native, stored_as, when
@@ -72,7 +72,7 @@ def _dividing(operation: Operation, left: Expr, right: Expr) -> Expr:
         is_open = native("$0 IS NOT NULL" if settings().mode == "ansi" else "$0 <> 0", BOOLEAN, tested)
         return when(is_open, let_all([left, divisor], checked))
 
-    if not can_fail(left):
+    if is_constant(left) or not can_fail(left):
         return let_all([left, right], checked)
     # DuckDB's planning time doubles with each lambda inside another's body, so a column is tested as it is.
     uncast = right

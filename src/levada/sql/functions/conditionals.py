@@ -5,6 +5,7 @@ from __future__ import annotations
 from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.coercion import cast, common_type, expect, unify
+from levada.sql.evaluation_order import stopping_at_null
 from levada.sql.expressions import NULL, Call, Expr, literal
 from levada.sql.forms import fail, lambda_of, native, references, when
 from levada.sql.functions._ordering import order_key, require_order
@@ -56,7 +57,7 @@ def nvl2(value: Expr, if_present: Expr, if_null: Expr) -> Expr:
 
 @function("nullif")
 def nullif(value: Expr, unwanted: Expr) -> Expr:
-    return when(call("=", value, unwanted), NULL, value)
+    return when(stopping_at_null(call("=", value, unwanted)), NULL, value)
 
 
 @function("nullifzero")

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from levada.sql import types
 from levada.sql.coercion import as_decimal, cast, common_type, expect, narrow_literals
-from levada.sql.evaluation_order import can_fail, in_turn
+from levada.sql.evaluation_order import can_fail, in_turn, stopping_at_null
 from levada.sql.expressions import Call, Expr, Literal
 from levada.sql.forms import let, native, references
 from levada.sql.functions._integers import bounds
@@ -27,7 +27,7 @@ def _compared_as(left: DataType, right: DataType, is_equality: bool) -> DataType
                 return DOUBLE if isinstance(other, DecimalType) else other
             if one == BOOLEAN and other.is_numeric and is_equality:
                 return other
-    return common_type([left, right])
+    return common_type([left, right], promote_strings=settings().ansi)
 
 
 def _same_shape(left: DataType, right: DataType) -> bool:
@@ -89,7 +89,7 @@ for _operator in ("<", "<=", ">", ">="):
 
 @function("between")
 def between(value: Expr, low: Expr, high: Expr) -> Expr:
-    return and_(call(">=", value, low), call("<=", value, high))
+    return and_(stopping_at_null(call(">=", value, low)), stopping_at_null(call("<=", value, high)))
 
 
 @function("in", strict=True, label=lambda _, names: f"({names[0]} IN ({', '.join(names[1:])}))")
