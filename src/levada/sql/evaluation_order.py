@@ -98,9 +98,11 @@ def stopping_at_null(call: Call) -> Call:
 
 
 def _is_null_constant(expr: Expr) -> bool:
-    if isinstance(expr, Literal):
-        return expr.value is None
-    return not isinstance(expr, Lambda) and is_constant(expr) and constant(native("$0 IS NULL", BOOLEAN, expr))
+    if isinstance(known := expr.body if isinstance(expr, Call) else expr, Literal):
+        return known.value is None
+    # Spark does not fold a call that takes a lambda.
+    folds = is_constant(expr) and not any(isinstance(each, Lambda) for each in walk(expr))
+    return folds and constant(native("$0 IS NULL", BOOLEAN, expr))
 
 
 def _casts_in(body: Expr) -> Iterator[Call]:

@@ -67,6 +67,7 @@ pmod(m, m2)
 pmod(m, 7)
 mod(n, 3)
 n + 10 / n2
+10 / n + n2 % cast(NULL AS int)
 cast(num AS int) / n2
 -i
 -m
