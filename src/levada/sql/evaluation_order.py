@@ -77,16 +77,16 @@ def stopping_at_null(call: Call) -> Call:
     for each in _casts_in(call.body):
         if isinstance(slot := each.arguments[0], Slot) and can_fail(each):
             risky.add(slot.position)
-    if not risky or is_constant(call):
-        return call
     deciding = call.arguments[:1] if call.name in ("in", "nanvl") else call.arguments
+    if not any(map(_is_plain_null, deciding)) and (not risky or is_constant(call)):
+        return call
     try:
         if any(map(_is_null_constant, deciding)):
             return structs.replace(call, body=Literal(call.type, None))
     except LevadaError:
         # Spark evaluates constants while planning, so one that fails does so whatever the others are.
         return call
-    last = min(max(risky), len(deciding)) if is_strict else 0
+    last = min(max(risky, default=0), len(deciding)) if is_strict else 0
 
     def evaluate(done: list[Expr]) -> Expr:
         rest = [Slot(each.type, at, each) for at, each in enumerate(call.arguments)][len(done) :]
@@ -97,9 +97,14 @@ def stopping_at_null(call: Call) -> Call:
     return structs.replace(call, body=evaluate([])) if last else call
 
 
+def _is_plain_null(expr: Expr) -> bool:
+    known = expr.body if isinstance(expr, Call) else expr
+    return isinstance(known, Literal) and known.value is None
+
+
 def _is_null_constant(expr: Expr) -> bool:
-    if isinstance(known := expr.body if isinstance(expr, Call) else expr, Literal):
-        return known.value is None
+    if isinstance(expr, Literal) or _is_plain_null(expr):
+        return _is_plain_null(expr)
     # Spark does not fold a call that takes a lambda.
     folds = is_constant(expr) and not any(isinstance(each, Lambda) for each in walk(expr))
     return folds and constant(native("$0 IS NULL", BOOLEAN, expr))
