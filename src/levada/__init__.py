@@ -1,0 +1,34 @@
+"""Declarative data pipelines with the same result on an embedded engine and on Spark."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from levada.errors import LevadaError
+    from levada.portable.verdicts import ValidationResult
+    from levada.runner.api import Levada, Pipeline
+    from levada.runner.frame import Frame
+    from levada.runner.results import OutputMetrics, PipelineResult
+
+__all__ = ["Frame", "Levada", "LevadaError", "OutputMetrics", "Pipeline", "PipelineResult", "ValidationResult"]
+
+# Loaded on first use, so that `levada --help` and the like start at once.
+_HOMES = {
+    "Frame": "runner.frame",
+    "Levada": "runner.api",
+    "LevadaError": "errors",
+    "OutputMetrics": "runner.results",
+    "Pipeline": "runner.api",
+    "PipelineResult": "runner.results",
+    "ValidationResult": "portable.verdicts",
+}
+
+
+def __getattr__(name: str) -> object:
+    # With this name too, code written for Sparquet needs only its import line changed.
+    name = "Levada" if name == "Sparquet" else name
+    if name not in _HOMES:
+        raise AttributeError(f"module 'levada' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"levada.{_HOMES[name]}"), name)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from msgspec import Struct, structs
+
+from levada.portable.refusal import RefusalError
 
 _EXCERPT_WIDTH = 100
 
@@ -28,6 +31,12 @@ class Location(Struct, frozen=True):
 
     def within(self, part: str) -> Location:
         return structs.replace(self, part=part)
+
+    def narrowed(self, fragment: str) -> Location:
+        """The first word within this place that spells `fragment`, or else all of it."""
+        word = re.compile(rf"(?<!\w){re.escape(fragment)}(?!\w)")
+        found = fragment and word.search(self.source_line, max(self.column - 1, 0), self.column + self.width)
+        return structs.replace(self, column=found.start() + 1, width=len(fragment)) if found else self
 
     def excerpt(self) -> list[str]:
         if not self.source_line.strip():
@@ -73,7 +82,8 @@ class LevadaError(Exception):
 
     def locate(self, location: Location | None) -> None:
         """Give a place to the problems that have none yet."""
-        self.problems = [Problem(each.message, each.location or location, each.hint) for each in self.problems]
+        place = location and location.narrowed(getattr(self, "fragment", ""))
+        self.problems = [Problem(each.message, each.location or place, each.hint) for each in self.problems]
 
 
 class UnsupportedError(LevadaError):
@@ -93,6 +103,8 @@ def located(location: Location | None) -> Iterator[None]:
     except LevadaError as error:
         error.locate(location)
         raise
+    except RefusalError as refusal:
+        raise LevadaError(refusal.message, location, refusal.hint) from None
     finally:
         _origin.reset(token)
 

@@ -51,9 +51,9 @@ def named(value: Expr, name: str, text: str | None = None, table: str | None = N
     return Item(value, (Column(value.type, name, table),), text)
 
 
-def unchanged(source: Node) -> dict[str, Any]:
+def unchanged(source: Node, **changes: Any) -> dict[str, Any]:
     """The fields of a node that keeps its input's columns and order."""
-    return {"input": source, "columns": source.columns, "hidden": source.hidden, "ordering": source.ordering}
+    return {"input": source, "columns": source.columns, "hidden": source.hidden, "ordering": source.ordering} | changes
 
 
 def one_row() -> Node:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, ClassVar, Protocol
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Protocol
 
 from msgspec import Struct, field
 
@@ -63,20 +63,33 @@ class Show(Action, frozen=True, kw_only=True):
     vertical: bool
 
 
-class Context(Protocol):
-    variables: dict[str, object]
+class SqlBinding(Protocol):
+    """Types an author's SQL and names."""
 
     def expression(self, text: str, rows: Node) -> Expr: ...
 
     def condition(self, text: str, *sides: Node) -> Expr: ...
 
-    def select(self, texts: Sequence[str], rows: Node, over: Callable[[Any], Any] | None = None) -> list[Output]:
-        """Select-list items. `over` gives, from a Spark DataFrame, what they are aggregates of."""
+    def select(self, texts: Sequence[str], rows: Node, grouped_by: Sequence[Column] | None = None) -> list[Output]:
+        """The items of a select list, or the aggregates of a grouping."""
+
+    def call(self, function: str, arguments: Sequence[Expr], rows: Node) -> Expr:
+        """For a call that the embedded engine may refuse, depending on what the author gave it."""
 
     def query(self, text: str) -> Node: ...
 
     def column(self, name: str, rows: Node) -> Column:
         """The column with this name, which may be in backticks or follow `l.` or `r.`."""
+
+    def reference(self, name: str, rows: Node) -> Expr:
+        """As `column`, but the name may go on to a struct's field."""
+
+
+class Context(Protocol):
+    variables: dict[str, object]
+
+    @property
+    def sql(self) -> SqlBinding: ...
 
     def source(self, source: Tagged | Text) -> Node:
         """A source, or a data set by its name."""

@@ -181,7 +181,7 @@ class Repartition(Unary, frozen=True, eq=False, kw_only=True):
 
     method: Literal["hash", "range", "coalesce"]
     count: int | None
-    keys: tuple[str, ...] = ()
+    keys: tuple[Item, ...] = ()
 
 
 class Checkpoint(Unary, frozen=True, eq=False, kw_only=True):

@@ -226,6 +226,8 @@ def map_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
             return structs.replace(expr, arguments=tuple(map(change, expr.arguments)))
         case Lambda():
             return structs.replace(expr, body=change(expr.body))
+        case Apply():
+            return structs.replace(expr, function=change(expr.function), values=tuple(map(change, expr.values)))
         case Subquery():
             return structs.replace(expr, operands=tuple(map(change, expr.operands)))
     return expr
@@ -243,6 +245,8 @@ def children(expr: Expr) -> Iterable[Expr]:
             return (expr.body,)
         case Subquery():
             return (*expr.operands, *expr.outer_columns)
+        case Apply():
+            return (expr.function, *expr.values)
         case Slot():
             return (expr.argument,)
     return ()

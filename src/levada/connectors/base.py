@@ -1,0 +1,164 @@
+"""What every connector provides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Struct, field
+
+from levada.errors import LevadaError, UnsupportedError, located
+from levada.plan.lowering import Step
+from levada.plan.nodes import Node, Scan
+from levada.spec import Family, Path, Spec, Tagged, Text, options_of, place_of
+from levada.sql import types
+from levada.sql.database import Connection
+from levada.sql.duckdb_text import Printer
+from levada.sql.expressions import Column
+from levada.sql.parse import parse_schema, parse_type
+from levada.sql.types import Field
+
+_MODULES = {name: f"levada.connectors.{name}" for name in ("csv", "json", "parquet", "txt", "view")}
+SOURCES = Family("source", "format", _MODULES, retired={"text": 'Did you mean "txt"?'})
+DESTINATIONS = Family("destination", "format", _MODULES, retired=SOURCES.retired)
+
+REJECT_FIELDS = (
+    Field("file", types.STRING),
+    Field("line", types.BIGINT),
+    Field("reason", types.STRING),
+    Field("raw", types.STRING),
+)
+GUESS_MISSED = "a value does not fit the type guessed from the first rows"
+UNLOCATED_FLAW = "a record is malformed"
+
+
+class Reading(Struct, kw_only=True):
+    """How sources are opened. A run starts quick, and tries again with more care when that fails."""
+
+    scratch: Callable[[], str]
+    """A folder that lasts as long as the tables opened."""
+    exact_types: bool = False
+    """Infer types from every row, not from a sample."""
+    by_record: bool = False
+    """Parse text files in the slower way that knows each record's line and takes untidy files."""
+    declared_only: bool = False
+    """Open no source that declares its schema."""
+
+
+class Table:
+    """An opened source."""
+
+    label: str
+    fields: Sequence[Field]
+    """With rejects, `REJECT_FIELDS` follow the data's own."""
+    files: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    guessed: bool = False
+    """The types come from a sample, and the scan checks them."""
+    incomplete: bool = False
+    """The sample may have missed columns, or shown nothing of one."""
+    has_careful_mode: bool = False
+    """`Reading.by_record` would change how it is read."""
+    in_memory: bool = False
+
+    def query(self, wanted: dict[int, Column], printer: Printer) -> str:
+        """DuckDB SQL that gives the fields at these positions as these columns."""
+        raise NotImplementedError
+
+    def attach(self, connection: Connection) -> None:
+        """Make whatever `query` reads visible."""
+
+    def quick_count(self) -> str | None:
+        """SQL for the number of rows, if that needs no scan."""
+        return None
+
+    def scan(self) -> Scan:
+        return Scan(source=self, columns=tuple(Column(each.type, each.name) for each in self.fields))
+
+
+def table_of(scan: Scan) -> Table:
+    assert isinstance(scan.source, Table)
+    return scan.source
+
+
+class Options(Spec, kw_only=True, rename="camel"):
+    spark_options: ClassVar[frozenset[str] | None] = frozenset()
+
+    def for_spark_only(self) -> dict[str, Any]:
+        known = {each.key.lower() for each in options_of(type(self))} | set(map(str.lower, self.aliases))
+        return {key: value for key, value in self.given.items() if key.lower() not in known}
+
+    def require_embedded(self) -> None:
+        for key in self.for_spark_only():
+            raise UnsupportedError(f'the embedded engine does not have the option "{key}"', self.location)
+
+
+Mode = Literal["overwrite", "overwrite_partitions", "append", "ignore", "error", "errorifexists", "default"]
+
+
+class Destination(Tagged, kw_only=True):
+    family: ClassVar[Family] = DESTINATIONS
+    aliases: ClassVar[dict[str, str]] = {}
+    retired: ClassVar[dict[str, str]] = {"partitionBy": 'Did you mean "partition_by"?'}
+
+    path: Annotated[Path, "The folder to write, or the view's name."]
+    mode: Annotated[
+        Mode | None,
+        "By default `overwrite`, except that partitions which the run did not produce are never removed unasked.",
+    ] = None
+    from_: Annotated[Text | None, "The data set to write. By default, the result of the last step."] = None
+    transformations: Annotated[list[Step], "Steps for this destination only."] = []
+    columns: Annotated[list[Text], "The columns to write, in order. By default, all."] = []
+    partition_by: Annotated[list[Text], "Columns that become `name=value` folders."] = []
+    annotate: Annotated[
+        Text | None, "For `invalid` only: a column for the codes of the rules that rejected the row."
+    ] = None
+    rules: Annotated[list[Text] | None, "For `invalid` only: the codes of the rules that split the rows."] = None
+
+    def validate(self) -> None:
+        if not self.path.strip():
+            raise LevadaError("the path is empty", self.path.location)
+
+    def check(self, columns: Sequence[Column]) -> None:
+        """Refuse columns that this format cannot hold."""
+
+
+class Source(Tagged, kw_only=True):
+    family: ClassVar[Family] = SOURCES
+
+    path: Annotated[list[Path], "A file, folder or glob, or a list of them; or a view's name."]
+    schema: Annotated[
+        Text | dict[Text, Text] | None,
+        "Column types, as `id int, day date` or a mapping. Columns that it does not name are inferred.",
+    ] = None
+    rejects: Annotated[Destination | None, "Receives each malformed record, which would otherwise stop the run."] = None
+    options: Options = field(default_factory=Options)
+    ingestion_ts: Annotated[bool, "For `input` only: whether to add the run's time as a last column."] = True
+
+    def validate(self) -> None:
+        if not self.path or not all(each.strip() for each in self.path):
+            raise self.refuse("the path is empty")
+        self.declared()
+
+    def declared(self) -> list[Field]:
+        if isinstance(self.schema, str):
+            with located(place_of(self.schema)):
+                parsed = parse_schema(self.schema)
+                if not isinstance(parsed, types.StructType):
+                    raise LevadaError('a schema names its columns, as in "id int, name string"')
+                return list(parsed.fields)
+        fields = []
+        for name, text in (self.schema or {}).items():
+            with located(place_of(text)):
+                fields.append(Field(str(name), parse_type(text)))
+        return fields
+
+    def lower(self, reading: Reading) -> Node:
+        if reading.declared_only and self.schema:
+            table = Table()
+            table.label, table.fields = self.path[0], [*self.declared(), *(REJECT_FIELDS if self.rejects else ())]
+            return table.scan()
+        return self.open(reading).scan()
+
+    def open(self, reading: Reading) -> Table:
+        raise NotImplementedError

@@ -1,0 +1,178 @@
+"""A table read from files: raw columns, the checks on them, and their conversion to typed columns."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+import duckdb
+from msgspec import Struct
+
+from levada.connectors import text_types
+from levada.connectors.base import GUESS_MISSED, REJECT_FIELDS, UNLOCATED_FLAW, Reading, Source, Table
+from levada.connectors.listing import FileOptions, Listing, list_files
+from levada.connectors.text_types import Formats, Guess
+from levada.errors import LevadaError, suggestion
+from levada.sql import types
+from levada.sql.database import Connection, connect, scratch
+from levada.sql.duckdb_text import Printer, column_name, quote_text
+from levada.sql.expressions import Column, Expr, columns_in, literal
+from levada.sql.forms import fail, native, references, when
+from levada.sql.types import DataType, Field
+
+RECORD_MARK = "\x1f"
+"""Separates file, line and reason in the failure raised for a bad record."""
+
+
+class UntidyFileError(LevadaError):
+    """The quick parser gave up on a file. Reading it by record either succeeds or locates the fault."""
+
+
+class Conversion(Struct):
+    name: str
+    value: Expr
+    guess_holds: Expr | None = None
+    flaw: Expr | None = None
+    """Why the value cannot be converted, or null."""
+
+
+class FileTable(Table):
+    """Subclasses say how the raw columns are read from a run of files with one layout."""
+
+    formats = Formats()
+
+    def __init__(self, source: Source, options: FileOptions, reading: Reading) -> None:
+        options.require_embedded()
+        self.source, self.reading = source, reading
+        self.label = ", ".join(source.path)
+        self.listing: Listing = list_files(source.path, options)
+        self.files, self.notes = self.listing.files, self.listing.notes
+        self.declared = {each.name.lower(): each for each in source.declared()}
+        self.by_record = reading.by_record or source.rejects is not None
+        self.conversions: list[Conversion] = []
+        self.shape_holds: Expr | None = None
+        # What a file read by record offers besides its fields. `flaw` is null for a well-formed record.
+        self.file, self.line, self.flaw, self.raw = (Column(each.type, each.name) for each in REJECT_FIELDS)
+        self._partition_columns = {Column(types.STRING, name): name for name in self.listing.partitions}
+
+    def layout(self, file: str) -> Hashable:
+        """Files with equal layouts are read together."""
+        return None
+
+    def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
+        """SQL for each wanted raw column, and the FROM clause that they read, which offers `file_index`."""
+        raise NotImplementedError
+
+    def raw_query(self, wanted: Sequence[Column], most_files: int | None = None) -> str:
+        stored = [each for each in wanted if each not in self._partition_columns]
+        selects = []
+        for start, files in self._runs(most_files):
+            texts, source = self.read(files, stored)
+            outputs = [f"{text} AS {column_name(each)}" for text, each in zip(texts, stored, strict=True)]
+            for column in filter(self._partition_columns.__contains__, wanted):
+                values = self.listing.partitions[column.name][start : start + len(files)]
+                outputs.append(f"{_text_list(values)}[CAST(file_index AS BIGINT) + 1] AS {column_name(column)}")
+            selects.append(f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {source}")
+        return " UNION ALL ".join(selects)
+
+    def _runs(self, most_files: int | None) -> Iterator[tuple[int, list[str]]]:
+        start = 0
+        for _, run in itertools.groupby(self.listing.files[:most_files], self.layout):
+            files = list(run)
+            yield start, files
+            start += len(files)
+
+    def look(self, wanted: Sequence[Column], ask: Callable[[Connection, str], int]) -> None:
+        """Have `ask` infer types from the raw rows, or from a sample. It returns the number of rows that it saw."""
+        limit, most_files = text_types.SAMPLE_ROWS, 100
+        sampling = not self.reading.exact_types
+        relation = self.raw_query([*wanted, *[self.flaw] * self.by_record], most_files if sampling else None)
+        if self.by_record:
+            relation = f"SELECT * FROM ({relation}) WHERE {column_name(self.flaw)} IS NULL"
+        with scratch() if sampling else connect(temp_directory=self.reading.scratch()) as connection:
+            try:
+                seen = ask(connection, f"SELECT * FROM ({relation}) LIMIT {limit}" if sampling else relation)
+            except duckdb.Error as error:
+                kind = UntidyFileError if self.has_careful_mode else LevadaError
+                raise kind(f"cannot read {self.label}: {str(error).splitlines()[0]}") from None
+        self.guessed = sampling and (seen >= limit or len(self.files) > most_files)
+
+    def from_text(self, name: str, text: Expr, guess: Guess) -> Conversion:
+        if declared := self.declared.get(name.lower()):
+            if declared.type.is_nested:
+                raise LevadaError(f'column "{name}" is plain text, so it cannot be read as {declared.type}')
+            value = text_types.parsed(text, declared.type, self.formats, shape_is_known=False)
+            return Conversion(declared.name, value, flaw=unconvertible(declared.name, text, value))
+        value = text_types.parsed(text, guess.type, self.formats, shape_is_known=True)
+        return Conversion(name, value, text_types.holds(text, guess, self.formats) if self.guessed else None)
+
+    def finish(self, conversions: list[Conversion]) -> None:
+        """Add the partition columns, and settle the fields."""
+        partitioned = {name.lower() for name in self.listing.partitions}
+        conversions = [each for each in conversions if each.name.lower() not in partitioned]
+        for column, name in self._partition_columns.items():
+            values = f"SELECT unnest({_text_list(list(set(self.listing.partitions[name])))}) AS {column_name(column)}"
+            with scratch() as connection:
+                guess = text_types.survey(connection, values, [column], Formats())[0][0]
+            is_kept = guess.type != types.BOOLEAN  # Spark leaves true and false as text in folder names.
+            conversions.append(self.from_text(name, column, Guess(guess.type if is_kept else types.STRING)))
+        by_name = {each.name.lower(): each for each in conversions}
+        for key, missing in self.declared.items():
+            if key not in by_name:
+                hint = suggestion(missing.name, [each.name for each in conversions], "Columns there")
+                raise LevadaError(f'the schema declares "{missing.name}", which {self.label} does not have', hint=hint)
+        self.conversions = (
+            [by_name[key] for key in self.declared] if len(self.declared) == len(by_name) else conversions
+        )
+        data_fields = [Field(each.name, each.value.type) for each in self.conversions]
+        self.fields = [*data_fields, *(REJECT_FIELDS if self.source.rejects else ())]
+
+    def query(self, wanted: dict[int, Column], printer: Printer) -> str:
+        flaws = [*[self.flaw] * self.by_record, *(each.flaw for each in self.conversions if each.flaw)]
+        reason = native(f"coalesce({references(len(flaws))})", types.STRING, *flaws) if flaws else None
+        values = [each.value for each in self.conversions] + [self.file, self.line, reason or self.flaw, self.raw]
+        guard = self._guard([self.conversions[at] for at in wanted if at < len(self.conversions)], reason)
+        needed = columns_in(*(values[at] for at in wanted), *filter(None, [guard]))
+        rows = self.raw_query(sorted(needed, key=lambda each: each.id))
+        if guard:
+            rows = f"SELECT * FROM ({rows}) WHERE {printer.text(guard)}"
+        if guard or not self.quick_count():
+            # Sampling everything stops later filters from moving ahead of the guard, and counts the rows read.
+            rows = f"SELECT * FROM ({rows}) USING SAMPLE 100 PERCENT (system)"
+        outputs = [f"{printer.text(values[at])} AS {column_name(column)}" for at, column in wanted.items()]
+        return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM ({rows})"
+
+    def _guard(self, used: Sequence[Conversion], reason: Expr | None) -> Expr | None:
+        tests = [each for each in (self.shape_holds, *(each.guess_holds for each in used)) if each]
+        guard = None
+        if tests:
+            guard = when(
+                native(references(len(tests), " AND "), types.BOOLEAN, *tests), literal(True), fail(GUESS_MISSED)
+            )
+        if reason is None:
+            return guard
+        if self.source.rejects:
+            outcome: Expr = literal(True)
+        elif self.by_record:
+            outcome = fail(RECORD_MARK, self.file, RECORD_MARK, self.line, RECORD_MARK, reason, RECORD_MARK, self.raw)
+        else:
+            outcome = fail(UNLOCATED_FLAW) if self.has_careful_mode else fail(self.label, ": ", reason)
+        return native("CASE WHEN $0 IS NULL THEN $1 ELSE $2 END", types.BOOLEAN, reason, guard or True, outcome)
+
+
+def unconvertible(name: str, raw: Expr, value: Expr, target: DataType | None = None) -> Expr | None:
+    if value is raw:
+        return None
+    template = (
+        "CASE WHEN $0 IS NULL AND CAST($1 AS VARCHAR) <> '' THEN concat($2, left(CAST($1 AS VARCHAR), 80), $3) END"
+    )
+    return native(template, types.STRING, value, raw, f'column "{name}": "', f'" is not a valid {target or value.type}')
+
+
+def _text_list(values: Sequence[str | None]) -> str:
+    return f"CAST([{', '.join('NULL' if each is None else quote_text(each) for each in values)}] AS VARCHAR[])"
+
+
+def refuse_rejects(source: Source) -> None:
+    if source.rejects:
+        raise LevadaError(f"{source.tag} has no lines to reject; rejects is for CSV and JSON lines")

@@ -1,0 +1,64 @@
+"""Arrow, pandas and Polars data in the caller's memory."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from levada.connectors.base import Table
+from levada.connectors.stored_types import spark_type
+from levada.errors import LevadaError, install_hint
+from levada.sql.database import Connection, scratch
+from levada.sql.duckdb_text import Printer, column_name
+from levada.sql.expressions import Column
+from levada.sql.types import Field
+
+_numbers = itertools.count()
+
+
+def pyarrow() -> Any:
+    try:
+        import pyarrow
+    except ImportError:
+        raise LevadaError("data frames need the arrow extra", hint=install_hint("arrow")) from None
+    return pyarrow
+
+
+def as_arrow(frame: Any) -> Any:
+    """A table that can be read more than once, sharing the frame's memory where it can."""
+    arrow = pyarrow()
+    try:
+        if type(frame).__module__.startswith("pandas"):
+            return arrow.Table.from_pandas(frame, preserve_index=any(name is not None for name in frame.index.names))
+        if type(frame).__name__ == "LazyFrame":
+            frame = frame.collect()
+        if hasattr(frame, "__arrow_c_stream__"):
+            return arrow.table(frame)
+    except (arrow.ArrowException, ValueError) as error:
+        raise LevadaError(f"cannot read input_df: {error}") from None
+    raise LevadaError(f"input_df takes an Arrow, pandas, Polars or Spark frame, not {type(frame).__name__}")
+
+
+class ArrowTable(Table):
+    in_memory = True
+
+    def __init__(self, data: Any, label: str = "input_df") -> None:
+        self.label = label
+        self.data = data
+        self._name = f"frame_{next(_numbers)}"
+        with scratch() as connection:
+            self.attach(connection)
+            stored = connection.table(self._name).types
+        self.fields = [
+            Field(name, spark_type(each, name)) for name, each in zip(data.column_names, stored, strict=True)
+        ]
+
+    def attach(self, connection: Connection) -> None:
+        connection.register(self._name, self.data.rename_columns([f"c{at}" for at in range(self.data.num_columns)]))
+
+    def query(self, wanted: dict[int, Column], printer: Printer) -> str:
+        outputs = [f"CAST(c{at} AS {each.type.storage}) AS {column_name(each)}" for at, each in wanted.items()]
+        return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {self._name}"
+
+    def quick_count(self) -> str | None:
+        return f"SELECT {self.data.num_rows}"

@@ -1,0 +1,64 @@
+"""Spark's types for JSON values, from the structures that DuckDB's `json_structure` describes."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from levada.errors import LevadaError
+from levada.sql import types
+from levada.sql.types import ArrayType, DataType, DecimalType, Field, StructType
+
+_WHOLE = ("BIGINT", "UBIGINT", "HUGEINT")
+_SCALARS: dict[str, DataType] = {
+    **dict.fromkeys(_WHOLE, types.BIGINT),
+    "DOUBLE": types.DOUBLE,
+    "BOOLEAN": types.BOOLEAN,
+}
+_ANY_WHOLE = "|".join(_WHOLE)
+_ADMITTED: dict[DataType, str] = {
+    types.BIGINT: _ANY_WHOLE,
+    types.DOUBLE: f"{_ANY_WHOLE}|DOUBLE",
+    types.BOOLEAN: "BOOLEAN",
+}
+
+
+def _above(limit: int) -> str:
+    digits = str(limit)
+    longer = rf"[1-9]\d{{{len(digits)},37}}"
+    options = [rf"{digits[:at]}[{int(d) + 1}-9]\d{{{len(digits) - at - 1}}}" for at, d in enumerate(digits) if d != "9"]
+    return "|".join([longer, *options])
+
+
+BEYOND_BIGINT = rf"([:,\[]\s*)(?:{_above(2**63 - 1)}|-(?:{_above(2**63)}))(\s*[,}}\]])"
+"""A whole number that a bigint cannot hold, between what precedes and what follows it."""
+
+
+def spark_type(shape: Any, marked: Any = None, as_text: bool = False) -> DataType:
+    """`marked` is the structure with each huge number made a boolean, so it differs where there was one."""
+    if isinstance(shape, dict):
+        if len({name.lower() for name in shape}) < len(shape) or "" in shape:
+            clash = sorted(name for name in shape if not name or sum(n.lower() == name.lower() for n in shape) > 1)
+            raise LevadaError(f"the JSON keys {json.dumps(clash)} cannot be told apart as column names")
+        pairs = sorted(shape.items())
+        return StructType(tuple(Field(key, spark_type(each, marked and marked[key], as_text)) for key, each in pairs))
+    if isinstance(shape, list):
+        return ArrayType(spark_type(shape[0], marked and marked[0], as_text))
+    if as_text:
+        return types.STRING
+    if shape in _WHOLE and marked and marked not in _WHOLE:
+        return DecimalType(types.MAX_PRECISION, 0)
+    return _SCALARS.get(shape, types.STRING)
+
+
+def admitted(shape: Any) -> str:
+    """A pattern for the structures of the values that would leave the type of `shape` as it is."""
+    if isinstance(shape, dict):
+        members = [
+            f"{re.escape(json.dumps(key, ensure_ascii=False))}:(?:{admitted(each)})" for key, each in shape.items()
+        ]
+        return rf'"NULL"|\{{(?:(?:{"|".join(members)}),?)*\}}'
+    if isinstance(shape, list):
+        return rf'"NULL"|\[(?:{admitted(shape[0])})\]'
+    return '"NULL"' if shape == "NULL" else f'"(?:NULL|{_ADMITTED.get(spark_type(shape), "[A-Z]+")})"'

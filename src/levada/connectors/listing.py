@@ -1,0 +1,135 @@
+"""Finds a source's files, and the partition values in their folders' names."""
+
+from __future__ import annotations
+
+import fnmatch
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated, ClassVar
+
+from msgspec import Struct
+
+from levada.connectors.base import Options
+from levada.errors import LevadaError, UnsupportedError, located, suggestion
+from levada.portable.datasets import DEFAULT_PARTITION, is_hidden, unescape_partition
+from levada.spec import Text, place_of
+from levada.sql.duckdb_text import quote_text
+
+FILE_SPARK_OPTIONS = frozenset(
+    {"modifiedbefore", "modifiedafter", "ignorecorruptfiles", "ignoremissingfiles", "timezone"}
+)
+
+
+class FileOptions(Options, kw_only=True):
+    spark_options: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS
+
+    path_glob_filter: Annotated[Text | None, "Read only the files whose names match, such as `*.csv`."] = None
+    recursive_file_lookup: Annotated[bool, "Read every subfolder, and take no columns from folder names."] = False
+    base_path: Annotated[Text | None, "The folder below which `name=value` folders become columns."] = None
+
+
+class Listing(Struct):
+    files: list[str]
+    partitions: dict[str, list[str | None]]
+    """Each partition column's value for each file."""
+    notes: list[str]
+
+    def without(self, unwanted: set[str]) -> Listing:
+        kept = [at for at, each in enumerate(self.files) if each not in unwanted]
+        partitions = {name: [values[at] for at in kept] for name, values in self.partitions.items()}
+        return Listing([self.files[at] for at in kept], partitions, self.notes)
+
+
+def is_remote(path: str) -> bool:
+    return bool(re.match(r"(?!file:)[A-Za-z][\w+.-]+:/", path))
+
+
+def local_path(path: str) -> str:
+    if is_remote(path):
+        raise UnsupportedError(f"the embedded engine reaches local paths only, not {path.partition(':')[0]}:")
+    return os.path.abspath(os.path.expanduser(re.sub(r"^file:(//)?", "", path)))
+
+
+def file_list(files: Sequence[str]) -> str:
+    """A DuckDB list of exactly these files, whatever glob characters their names hold."""
+    return f"[{', '.join(quote_text(glob.escape(each)) for each in files)}]"
+
+
+def shown(path: str) -> str:
+    relative = os.path.relpath(path)
+    return path if relative.startswith("..") else relative
+
+
+def list_files(paths: Sequence[str], options: FileOptions) -> Listing:
+    bases: dict[str, str] = {}
+    notes: list[str] = []
+    for path in paths:
+        with located(place_of(path)):
+            found = {file: base for match in _matches(path) for file, base in _files(match, options, notes)}
+            if not found:
+                raise LevadaError(f"there are no data files in {path}", hint=" ".join(notes))
+            bases |= found
+    if options.base_path:
+        bases = dict.fromkeys(bases, local_path(options.base_path))
+    return Listing(list(bases), {} if options.recursive_file_lookup else _partitions(bases), notes)
+
+
+def _alternatives(pattern: str) -> list[str]:
+    if not (braces := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
+        return [pattern]
+    spelled = [pattern[: braces.start()] + each + pattern[braces.end() :] for each in braces[1].split(",")]
+    return [result for each in spelled for result in _alternatives(each)]
+
+
+def _matches(path: str) -> list[str]:
+    absolute = local_path(path)
+    if os.path.exists(absolute):
+        return [absolute]
+    if path.count("{") > 6:
+        raise LevadaError("a glob may have six groups in braces at most")
+    # The working directory's own name is no pattern.
+    pattern = absolute.replace(os.getcwd(), glob.escape(os.getcwd()), 1)
+    found = sorted({match for each in _alternatives(pattern) for match in glob.glob(each, recursive=True)})
+    if found := [each for each in found if not is_hidden(os.path.basename(each))]:
+        return found
+    folder, name = os.path.split(absolute)
+    hint = suggestion(name, os.listdir(folder)) if os.path.isdir(folder) else "That folder does not exist."
+    raise LevadaError(f"nothing matches {path} (looked in {folder})", hint=hint)
+
+
+def _files(path: str, options: FileOptions, notes: list[str]) -> Iterator[tuple[str, str]]:
+    """Each data file, with the folder below which partition folders count."""
+    if not os.path.isdir(path):
+        yield path, os.path.dirname(path)
+        return
+
+    def fail(error: OSError) -> None:
+        raise LevadaError(f"cannot read {shown(error.filename)}: {error.strerror}")
+
+    for parent, folders, names in os.walk(path, onerror=fail, followlinks=True):
+        visible = sorted(each for each in folders if not is_hidden(each))
+        folders[:] = [each for each in visible if "=" in each or options.recursive_file_lookup]
+        if passed := [each for each in visible if each not in folders]:
+            notes.append(
+                f"The folder {shown(os.path.join(parent, passed[0]))} is not read without recursiveFileLookup."
+            )
+        for name in sorted(names):
+            if not is_hidden(name) and fnmatch.fnmatchcase(name, options.path_glob_filter or "*"):
+                yield os.path.join(parent, name), path
+
+
+def _partitions(bases: dict[str, str]) -> dict[str, list[str | None]]:
+    columns: dict[str, list[str | None]] | None = None
+    for file, base in bases.items():
+        pairs = [each.partition("=") for each in file[len(base) :].split("/")[:-1] if "=" in each]
+        names = [unescape_partition(name) for name, _, _ in pairs]
+        columns = {name: [] for name in names} if columns is None else columns
+        if [each.lower() for each in names] != [each.lower() for each in columns]:
+            raise LevadaError(
+                f"{shown(file)} is partitioned by {names}, but {shown(next(iter(bases)))} by {list(columns)}"
+            )
+        for values, (_, _, text) in zip(columns.values(), pairs, strict=True):
+            values.append(None if text == DEFAULT_PARTITION else unescape_partition(text))
+    return columns or {}

@@ -1,0 +1,99 @@
+"""Plain text, a row per line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated
+
+from msgspec import field
+
+from levada.connectors import records
+from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.file_table import Conversion, FileTable, refuse_rejects
+from levada.connectors.folder import FolderDestination, Stored, TextWriteOptions
+from levada.connectors.listing import FileOptions, file_list
+from levada.errors import LevadaError
+from levada.spec import Text
+from levada.sql import types
+from levada.sql.duckdb_text import quote_text
+from levada.sql.expressions import Column
+
+
+class TextReadOptions(FileOptions, kw_only=True):
+    wholetext: Annotated[bool, "Read each file as one row."] = False
+    line_sep: Annotated[Text | None, "What ends a row. By default, any line ending."] = None
+    encoding: Annotated[Text, "The files' text encoding."] = Text("UTF-8")
+
+
+@SOURCES.member("txt")
+class TextSource(Source, kw_only=True):
+    """One string column, `value`."""
+
+    options: Annotated[TextReadOptions, "Spark's option names, in any letter case."] = field(
+        default_factory=TextReadOptions
+    )
+
+    def open(self, reading: Reading) -> Table:
+        return _TextTable(self, reading)
+
+
+class _TextTable(FileTable):
+    def __init__(self, source: TextSource, reading: Reading) -> None:
+        refuse_rejects(source)
+        super().__init__(source, source.options, reading)
+        self.options, self.encoding = source.options, records.codec_name(source.options.encoding)
+        self._is_whole = bool(self.options.wholetext or self.options.line_sep)
+        if self._is_whole and (self.encoding != "utf-8-sig" or any(re.search(r"\.(gz|bz2)$", f) for f in self.files)):
+            raise LevadaError("wholetext and lineSep need uncompressed UTF-8 files")
+        self.by_record |= not all(records.is_quick_to_read(each, self.encoding) for each in self.files)
+        self.by_record &= not self._is_whole
+        self.has_careful_mode = not (self.by_record or self._is_whole)
+        self.finish([Conversion("value", Column(types.STRING, "value"))])
+
+    @cached_property
+    def _spool(self) -> records.Spool:
+        return records.Spool(self.reading.scratch(), self.encoding)
+
+    def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
+        extras = {self.file: "file", self.line: "line", self.flaw: "CAST(NULL AS VARCHAR)"}
+        return [extras.get(each, "coalesce(raw, '')") for each in wanted], self._lines(files)
+
+    def _lines(self, files: Sequence[str]) -> str:
+        if self.by_record:
+            return self._spool.relation(files)
+        if not self._is_whole:
+            settings = (
+                "auto_detect = false, hive_partitioning = false, header = false, delim = '', quote = '', escape = ''"
+            )
+            return f"read_csv({file_list(files)}, columns = {{raw: 'VARCHAR'}}, {settings})"
+        value = "content"
+        if not self.options.wholetext:
+            parts = f"string_split(content, {quote_text(self.options.line_sep or '')})"
+            value = f"unnest(list_filter({parts}, lambda part, at: part <> '' OR at < len({parts})))"
+        return f"(SELECT file_index, {value} AS raw FROM read_text({file_list(files)}))"
+
+
+class TextFileOptions(TextWriteOptions, kw_only=True):
+    line_sep: Annotated[Text, "What ends each row."] = Text("\n")
+
+
+@DESTINATIONS.member("txt")
+class TextDestination(FolderDestination, kw_only=True):
+    """The one string column, a line per row. Null is an empty line."""
+
+    options: Annotated[TextFileOptions, "Spark's option names, in any letter case."] = field(
+        default_factory=TextFileOptions
+    )
+
+    def check(self, columns: Sequence[Column]) -> None:
+        if [each.type for each in columns] != [types.STRING]:
+            listed = ", ".join(f"{each.name} {each.type}" for each in columns)
+            raise LevadaError(f"txt holds exactly one string column, not ({listed})", hint='Choose one with "columns".')
+
+    def stored(self, columns: Sequence[Column]) -> Stored:
+        return [("value", columns[0])]
+
+    def copy_options(self) -> str:
+        return f"{super().copy_options()}, NEW_LINE {quote_text(self.options.line_sep)}"

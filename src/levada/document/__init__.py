@@ -1,0 +1,1 @@
+"""Files to checked documents: JSON and YAML, params, includes and source positions."""

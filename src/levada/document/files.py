@@ -1,0 +1,42 @@
+"""Reads a file into a tree, in the syntax that its name says."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from levada.document.json_syntax import parse_json
+from levada.document.tree import MAX_BYTES, Origin, Tree
+from levada.errors import LevadaError, Location, suggestion
+
+
+def read_text(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        folder, name = os.path.split(path)
+        hint = suggestion(name, os.listdir(folder or ".") if os.path.isdir(folder or ".") else ())
+        raise LevadaError(f"there is no file {path} (looked in {os.path.abspath(folder)})", hint=hint) from None
+    except (OSError, ValueError) as error:
+        raise LevadaError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if len(data) > MAX_BYTES:
+        raise LevadaError(f"a document may have {MAX_BYTES // 2**20} MB at most", Location(path))
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        place = Location(path, data.count(b"\n", 0, error.start) + 1)
+        raise LevadaError("this line is not UTF-8 text", place, "Save the file as UTF-8.") from None
+
+
+def read_tree(path: str) -> Tree:
+    text = read_text(path)
+    origin = Origin(path, text)
+    if not text.strip():
+        raise LevadaError("the file is empty", origin.at(0, 0))
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix == ".json" or (suffix not in (".yaml", ".yml") and text.lstrip()[0] in "{["):
+        return parse_json(text, origin)
+    from levada.document.yaml_syntax import parse_yaml
+
+    return parse_yaml(text, origin)

@@ -1,0 +1,144 @@
+"""The values behind placeholders: params, with their declared types, and secrets."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, Literal
+
+from levada.errors import LevadaError, suggestion
+from levada.portable.placeholders import SqlFragment
+from levada.portable.quoting import escape_text
+from levada.spec import Spec, Variables
+
+ParamType = Literal["string", "integer", "number", "boolean", "date", "list", "sql"]
+_STAND_INS: dict[str, object] = {"integer": 1, "number": 1, "boolean": True, "date": "2000-01-01", "list": [None]}
+HIDDEN = "***"
+
+
+class Param(Spec, kw_only=True):
+    """A declared param. A bare value is short for its default."""
+
+    type: Annotated[ParamType | None, "The value is checked and converted. Only `sql` is inserted as SQL text."] = None
+    default: Annotated[Any, "Used when the run gives no value. Without one, the param is required."] = None
+
+
+class Typed(str):
+    """A value typed on the command line, which is a boolean or number if it looks like one and is not declared."""
+
+    def guessed(self) -> object:
+        if self in ("true", "false"):
+            return self == "true"
+        if re.fullmatch(r"0|-?[1-9]\d{0,37}", self):
+            return int(self)
+        return Decimal(self) if re.fullmatch(r"-?(0|[1-9]\d*)\.\d{1,6}", self) else str(self)
+
+
+class Bindings:
+    def __init__(self, given: Mapping[str, object], stand_ins: bool = False) -> None:
+        self.declared: dict[str, Param] = {}
+        self.used: dict[str, object] = {}
+        self.fixed: set[str] = set()
+        """The params that shape the document, and so cannot be arguments of an exported script."""
+        self.stood_in: set[str] = set()
+        """Placeholders that have no value yet, which `check` allows for declared params and secrets."""
+        self._given = given
+        self._stand_ins = stand_ins
+        self._secrets: set[str] = set()
+
+    def unused(self) -> list[str]:
+        return [name for name in self._given if name not in self.used and name not in self.declared]
+
+    def lookup(self, variables: Variables | None = None) -> Callable[[str], object]:
+        def value(placeholder: str) -> object:
+            name = placeholder.strip("${}")
+            if placeholder.startswith("{{"):
+                return self._variable(placeholder, variables)
+            if name.startswith("env:"):
+                return self._secret(placeholder, name[4:])
+            if not placeholder.startswith("$"):
+                return self.value(name)
+            # Also the spelling of a named group in a regular expression's replacement.
+            return f"${self.value(name)}" if name in self._given or name in self.declared else placeholder
+
+        return value
+
+    @staticmethod
+    def _variable(placeholder: str, variables: Variables | None) -> object:
+        if variables is None:
+            return SqlFragment(placeholder)
+        if (name := placeholder.strip("{}")) not in variables:
+            raise LevadaError(f"no collect step before this one sets {placeholder}", hint=suggestion(name, variables))
+        return variables[name]
+
+    def _secret(self, placeholder: str, name: str) -> str:
+        if name in os.environ:
+            self._secrets.add(os.environ[name])
+            return os.environ[name]
+        if not self._stand_ins:
+            raise LevadaError(f"the environment variable {name} is not set")
+        self.stood_in.add(placeholder)
+        return name
+
+    def value(self, name: str) -> object:
+        if name not in self.used:
+            self.used[name] = self._find(name)
+        return self.used[name]
+
+    def _find(self, name: str) -> object:
+        declared = self.declared.get(name)
+        kind = declared.type if declared else None
+        if name in self._given:
+            return _converted(name, self._given[name], kind)
+        if declared and "default" in declared.given:
+            return _converted(name, declared.default, kind)
+        if declared and self._stand_ins:
+            self.stood_in.add(f"{{{name}}}")
+            return SqlFragment("NULL") if kind == "sql" else _STAND_INS.get(kind or "", "1")
+        near = suggestion(name, [*self._given, *self.declared])
+        hint = (
+            near or f"Pass it with --param {name}=VALUE or params=. For the plain text {{{name}}}, write {{!{name}}}."
+        )
+        raise LevadaError(f'the param "{name}" has no value', hint=hint)
+
+    def redact(self, text: str) -> str:
+        spellings = {form for each in self._secrets for form in (each, escape_text(each), each.replace("'", "''"))}
+        for secret in sorted(filter(None, spellings), key=len, reverse=True):
+            text = re.sub(re.escape(secret), HIDDEN, text, flags=re.IGNORECASE)
+        return text
+
+
+def _converted(name: str, value: object, kind: ParamType | None) -> object:
+    if isinstance(value, set | frozenset | tuple | range):
+        value = list(value)
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if kind is None or value is None:
+        return value.guessed() if isinstance(value, Typed) else value
+    text = str(value).strip()
+    try:
+        match kind:
+            case "string":
+                return str(value)
+            case "sql":
+                return SqlFragment(value)
+            case "integer":
+                return int(text)
+            case "number" if Decimal(text).is_finite():
+                return Decimal(text)
+            case "boolean":
+                return {"true": True, "false": False}[text.lower()]
+            case "date":
+                return datetime.date.fromisoformat(text)
+            case "list" if isinstance(value, str):
+                items = [Typed(each.strip()) for each in value.split(",") if text]
+                guessed = [each.guessed() for each in items]
+                return list(map(str, items)) if any(isinstance(each, str) for each in guessed) else guessed
+            case "list":
+                return value if isinstance(value, list) else [value]
+    except (ValueError, KeyError, InvalidOperation):
+        pass
+    raise LevadaError(f'the param "{name}" is declared as {kind}, which "{text[:60]}" is not')

@@ -1,0 +1,241 @@
+"""Runs plans on DuckDB, keeping what is read twice in temporary tables that spill to disk."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import duckdb
+
+from levada.connectors.base import table_of
+from levada.connectors.folder import FolderDestination
+from levada.engines import sharing
+from levada.engines.embedded import failures
+from levada.engines.embedded.compiler import Compiler, in_order
+from levada.engines.embedded.profile import Profile
+from levada.engines.embedded.writing import Copy
+from levada.errors import LevadaError, Location, current_origin
+from levada.plan import nodes
+from levada.plan.graph import dependencies, inputs_first, needed_columns
+from levada.plan.nodes import Node, Scan
+from levada.sql.database import connect, register_arrow_functions
+from levada.sql.duckdb_text import Printer, column_name
+from levada.sql.expressions import Column, columns_in
+
+
+def scan_query(scan: Scan, columns: Sequence[Column], printer: Printer) -> str:
+    wanted = set(columns)
+    return table_of(scan).query({at: each for at, each in enumerate(scan.columns) if each in wanted}, printer)
+
+
+class EmbeddedEngine:
+    name = "embedded"
+
+    def __init__(self, spill_folder: str, memory_limit: str | None = None, threads: int | None = None) -> None:
+        limits = {"memory_limit": memory_limit, "threads": threads}
+        try:
+            self._connection = connect(temp_directory=spill_folder, **{k: str(v) for k, v in limits.items() if v})
+        except duckdb.Error as error:
+            hint = 'A memory limit is written as "2GB" or "512MB".'
+            raise LevadaError(f"cannot start the embedded engine: {str(error).splitlines()[0]}", hint=hint) from None
+        self._connection.execute("SET enable_profiling = 'no_output'; SET enable_progress_bar = true")
+        self.seconds: dict[Location | None, float] = defaultdict(float)
+        self._to_keep: set[Node] = set()
+        self._needed: dict[Node, set[Column]] = {}
+        self._tables: dict[Node, str] = {}
+        self._stored: dict[Node, set[Column]] = {}
+        self._counts: dict[Scan, int] = {}
+        self._unfinished: dict[Scan, set[Column]] = {}
+        self._numbers = itertools.count(1)
+
+    def expect(self, roots: Sequence[Node], kept: Sequence[Node] = ()) -> None:
+        demands = [(each, each.columns) for each in roots] + [(each, _everything(each)) for each in kept]
+        while True:
+            self._needed = needed_columns(demands, self._tables.__contains__)
+            lacking = [node for node, stored in self._stored.items() if not self._needed.get(node, set()) <= stored]
+            if not lacking:
+                break
+            for node in lacking:
+                del self._tables[node], self._stored[node]
+        own = sharing.independent([*roots, *kept]) & self._needed.keys()
+        forced = {each for each in own if isinstance(each, nodes.Checkpoint) or self._removes_in_place(each)}
+        self._to_keep = forced | sharing.worth_keeping([*roots, *kept, *kept], self._is_stored, also=forced)
+
+    def _is_stored(self, node: Node) -> bool:
+        return node in self._tables or (isinstance(node, Scan) and table_of(node).in_memory)
+
+    def _removes_in_place(self, node: Node) -> bool:
+        return isinstance(node, nodes.Deduplicate) and not self._needed[node] <= set(node.keys)
+
+    def _pending(self, root: Node) -> list[Node]:
+        """The nodes that a statement for `root` computes."""
+        order = inputs_first([root], lambda node: [] if node in self._tables else dependencies(node))
+        return [each for each in order if each not in self._tables]
+
+    def _prepare(self, root: Node) -> None:
+        for node in self._pending(root):
+            if node in self._to_keep and node in self._needed:
+                self._keep(node)
+
+    def _keep(self, node: Node) -> None:
+        table, columns = f"kept_{next(self._numbers)}", set(self._needed[node])
+        source = node
+        if isinstance(node, nodes.Deduplicate) and self._removes_in_place(node):
+            source, columns = node.input, columns | set(node.keys)
+        self._execute(source, in_order(columns), lambda query: f"CREATE TEMP TABLE {table} AS {query}", node.origin)
+        if isinstance(node, nodes.Deduplicate) and source is not node:
+            self._remove_duplicates(table, node)
+        self._tables[node], self._stored[node] = table, columns
+
+    def _remove_duplicates(self, table: str, node: nodes.Deduplicate) -> None:
+        """Finding the few repeated keys and deleting their later rows beats grouping whole rows."""
+        keys = ", ".join(dict.fromkeys(map(column_name, node.keys)))
+        same = " AND ".join(
+            f"{table}.{each} IS NOT DISTINCT FROM repeated.{each}" for each in map(column_name, node.keys)
+        )
+        repeated = f"SELECT {keys}, min(rowid) AS first_row FROM {table} GROUP BY {keys} HAVING count(*) > 1"
+        started = time.perf_counter()
+        self._run(f"DELETE FROM {table} USING ({repeated}) AS repeated WHERE {same} AND {table}.rowid <> first_row")
+        self.seconds[node.origin] += time.perf_counter() - started
+
+    def _run(self, statement: str, origins: Sequence[Location | None] = ()) -> list[tuple[Any, ...]]:
+        return self._guarded(lambda: self._connection.execute(statement).fetchall(), origins)  # type: ignore[no-any-return]
+
+    @staticmethod
+    def _guarded(work: Callable[[], Any], origins: Sequence[Location | None]) -> Any:
+        try:
+            return work()
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.Error as error:
+            raise failures.explained(error, origins) from error
+        except RuntimeError as error:
+            if "interrupted" in str(error).lower():
+                raise KeyboardInterrupt from None
+            raise
+
+    def _compile(self, node: Node, columns: Sequence[Column]) -> tuple[str, Compiler]:
+        compiler = Compiler(scan_query, self._tables)
+        query = compiler.query(node, columns)
+        register_arrow_functions(self._connection, compiler.printer)
+        for each in self._pending(node):
+            if isinstance(each, Scan):
+                table_of(each).attach(self._connection)
+        return query, compiler
+
+    def _execute(
+        self,
+        node: Node,
+        columns: Sequence[Column],
+        statement: Callable[[str], str],
+        owner: Location | None,
+        fetch: Callable[[duckdb.DuckDBPyConnection], Any] = duckdb.DuckDBPyConnection.fetchall,
+    ) -> Any:
+        started, computed = time.perf_counter(), self._pending(node)
+        query, compiler = self._compile(node, columns)
+        needed = needed_columns([(node, columns)], self._tables.__contains__)
+        computed = [each for each in computed if each in needed]
+        try:
+            result = self._guarded(lambda: fetch(self._connection.execute(statement(query))), compiler.origins)
+        except LevadaError as error:
+            cause = error.__cause__
+            if type(error) is LevadaError and not error.problems[0].location and isinstance(cause, duckdb.Error):
+                error.locate(self._culprit(computed, needed) if failures.is_about_values(cause) else owner)
+            raise
+        profile = Profile(self._connection.get_profiling_information(), computed)
+        complete = profile.complete_scans()
+        self._counts |= complete
+        for scan in computed:
+            if isinstance(scan, Scan) and scan not in complete and table_of(scan).guessed:
+                self._unfinished.setdefault(scan, set()).update(needed[scan])
+        for origin, spent in profile.seconds(time.perf_counter() - started, owner).items():
+            self.seconds[origin] += spent
+        return result
+
+    def _culprit(self, computed: Sequence[Node], needed: dict[Node, set[Column]]) -> Location | None:
+        """DuckDB's own errors, such as an overflow, name no step. Find the first that fails, by halves."""
+        import bisect
+
+        own = sharing.independent(computed[-1:])
+        suspects = [each for each in computed if each in own and (each.expressions or isinstance(each, Scan))]
+
+        def fails(node: Node) -> bool:
+            columns = in_order(needed[node])
+            touched = f"sum(hash({', '.join(map(column_name, columns)) or 0}))"
+            try:
+                self._connection.execute(f"SELECT {touched} FROM ({self._compile(node, columns)[0]})").fetchall()
+            except duckdb.Error:
+                return True
+            return False
+
+        return (
+            suspects[bisect.bisect_left(suspects, True, hi=len(suspects) - 1, key=fails)].origin if suspects else None
+        )
+
+    def rows(self, node: Node) -> list[tuple[Any, ...]]:
+        self._prepare(node)
+        return self._execute(node, node.columns, str, node.origin)  # type: ignore[no-any-return]
+
+    def count(self, scan: Scan) -> int:
+        if scan not in self._counts:
+            if query := table_of(scan).quick_count():
+                self._counts[scan] = int(self._run(query)[0][0] or 0)
+            else:
+                self._finish_scan(scan, self._unfinished.pop(scan, ()))
+        return self._counts[scan]
+
+    def verify(self) -> None:
+        while self._unfinished:
+            self._finish_scan(*self._unfinished.popitem())
+
+    def _finish_scan(self, scan: Scan, columns: Iterable[Column]) -> None:
+        query, compiler = self._compile(scan, in_order(columns))
+        self._counts[scan] = self._run(f"SELECT count(*) FROM ({query})", compiler.origins)[0][0]
+
+    def write(self, node: Node, destination: FolderDestination, folder: str) -> int:
+        destination.options.require_embedded()
+        copy = Copy(node, destination, folder)
+        self._prepare(node)
+        copy.prepare()
+        threads = self._run("SELECT current_setting('threads')")[0][0] if copy.needs_one_thread else None
+        if threads:
+            self._run("SET threads = 1")
+        count, files = self._execute(copy.node, copy.node.columns, copy.statement, current_origin())[0]
+        if threads:
+            self._run(f"SET threads = {threads}")
+        copy.arrange(files)
+        return int(count)
+
+    def snapshot(self, node: Node, folder: Callable[[], str]) -> tuple[Node, int]:
+        from levada.connectors.snapshot import SnapshotTable
+
+        self._prepare(node)
+        table = SnapshotTable(os.path.join(folder(), f"{os.urandom(8).hex()}.parquet"), node.columns, folder)
+        count = self._execute(node, node.columns, table.copy_statement, current_origin())[0][0]
+        return table.scan(), int(count)
+
+    def arrow(self, node: Node) -> Any:
+        self._prepare(node)
+        table = self._execute(node, node.columns, str, node.origin, duckdb.DuckDBPyConnection.to_arrow_table)
+        return table.rename_columns([each.name for each in node.columns]) if node.columns else table.select([])
+
+    def explain(self, node: Node) -> str:
+        return Compiler(scan_query, {}).query(node)
+
+    def progress(self) -> float | None:
+        try:
+            percent = self._connection.query_progress()
+        except duckdb.Error:
+            return None
+        return percent / 100 if percent >= 0 else None
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _everything(node: Node) -> set[Column]:
+    return {*node.columns, *node.hidden, *columns_in(*(key.value for key in node.ordering))}

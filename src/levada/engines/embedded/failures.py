@@ -1,0 +1,49 @@
+"""DuckDB's errors as messages that say where and what."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import duckdb
+
+from levada.connectors.base import GUESS_MISSED, UNLOCATED_FLAW
+from levada.connectors.file_table import RECORD_MARK, UntidyFileError
+from levada.engines.base import GuessMissedError
+from levada.errors import LevadaError, Location, UnsupportedError
+from levada.sql.duckdb_text import FAILURE_MARK
+
+_PARSER_GAVE_UP = re.compile(r"CSV (Error|Parser|File)|Malformed JSON|maximum_object_size|top-level JSON|GZIP|in file")
+
+
+def is_about_values(error: duckdb.Error) -> bool:
+    return isinstance(error, duckdb.DataError | duckdb.InvalidInputException)
+
+
+def explained(error: duckdb.Error, origins: Sequence[Location | None]) -> LevadaError:
+    text = str(error)
+    if mark := FAILURE_MARK.search(text):
+        number = int(mark[1])
+        return _own_failure(mark[2], origins[number] if number < len(origins) else None)
+    reason = re.sub(r"^[\w ]*Error: ", "", text.partition("\n")[0])
+    if isinstance(error, duckdb.OutOfMemoryException):
+        if "temp" in reason or "disk" in reason:
+            return LevadaError(f"there is no room to spill to disk: {reason}", hint="Point TMPDIR at a larger disk.")
+        return LevadaError(f"the run is out of memory: {reason}", hint="Raise the memory limit, or use fewer threads.")
+    if _PARSER_GAVE_UP.search(text) and "No space" not in text:
+        return UntidyFileError(reason)
+    if is_about_values(error) or isinstance(error, duckdb.IOException | duckdb.TransactionException):
+        return LevadaError(reason)
+    return UnsupportedError(f"the embedded engine cannot run this: {reason}")
+
+
+def _own_failure(message: str, origin: Location | None) -> LevadaError:
+    if message == GUESS_MISSED:
+        return GuessMissedError(message, origin)
+    if message == UNLOCATED_FLAW:
+        return UntidyFileError(message, origin)
+    if not message.startswith(RECORD_MARK):
+        return LevadaError(message[:500], origin)
+    _, file, line, reason, raw = message.split(RECORD_MARK, 4)
+    place = Location(file, int(line or 0), source_line=raw.partition("\n")[0][:200])
+    return LevadaError(reason, place, 'Mend the file, or give the source a "rejects" destination for such records.')

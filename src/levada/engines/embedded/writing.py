@@ -1,0 +1,97 @@
+"""Lays out DuckDB's output as Spark's part files and partition folders."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from urllib.parse import unquote
+
+from levada.connectors.folder import FolderDestination
+from levada.errors import LevadaError
+from levada.plan import build, nodes
+from levada.plan.nodes import Node
+from levada.portable.datasets import DEFAULT_PARTITION, escape_partition
+from levada.sql import types
+from levada.sql.coercion import cast
+from levada.sql.duckdb_text import column_name, quote_text
+from levada.sql.expressions import Column, Expr, columns_in
+from levada.sql.forms import native, references
+from levada.sql.types import quote_identifier
+
+_MAX_NAME_BYTES = 255
+
+
+class Copy:
+    """One COPY statement. DuckDB names the folders in a neutral way, and `arrange` gives them Spark's names."""
+
+    def __init__(self, rows: Node, destination: FolderDestination, folder: str) -> None:
+        self._destination, self._folder = destination, folder
+        split = len(rows.columns) - len(destination.partition_by)
+        self._partitions = rows.columns[split:]
+        stored = destination.stored(rows.columns[:split])
+        # The letter keeps DuckDB from taking NULL and the like for anything but text.
+        keys: list[Expr] = [
+            native("concat('v', $0)", types.STRING, cast(each, types.STRING)) for each in self._partitions
+        ]
+        keys += _file_numbers(rows, self._partitions, destination.options.max_records_per_file)
+        self._keys = [f"levada_key_{at}" for at in range(len(keys))]
+        self._names = [*(name for name, _ in stored), *self._keys]
+        self._is_ordered = bool(rows.ordering)
+        self.node = build.project(rows, [build.named(each, "stored") for each in (*(v for _, v in stored), *keys)])
+
+    def statement(self, query: str) -> str:
+        pairs = zip(self.node.columns, self._names, strict=True)
+        select = ", ".join(f"{column_name(each)} AS {quote_identifier(name)}" for each, name in pairs)
+        options = f"{self._destination.copy_options()}, RETURN_FILES true"
+        if not self._keys:
+            target = f"{self._folder}/.raw/data"
+            return f"COPY (SELECT {select} FROM ({query})) TO {quote_text(target)} ({options}, USE_TMP_FILE false)"
+        options += f", PARTITION_BY ({', '.join(self._keys)})"
+        return f"COPY (SELECT {select} FROM ({query})) TO {quote_text(f'{self._folder}/.raw')} ({options})"
+
+    @property
+    def needs_one_thread(self) -> bool:
+        """DuckDB's threads would interleave their rows within each partition's file."""
+        return self._is_ordered and bool(self._keys)
+
+    def prepare(self) -> None:
+        os.makedirs(f"{self._folder}/.raw")
+
+    def arrange(self, written: Sequence[str]) -> None:
+        run, counts = os.urandom(8).hex(), Counter[str]()
+        for path in sorted(written, key=lambda each: (len(each), each)):
+            labels = [unquote(each.partition("=")[2]) for each in path[len(f"{self._folder}/.raw/") :].split("/")[:-1]]
+            folder = os.path.join(self._folder, *map(_folder_name, self._partitions, labels))
+            os.makedirs(folder, exist_ok=True)
+            self._destination.finish_file(path)
+            os.rename(path, f"{folder}/part-{counts[folder]:05}-{run}{self._destination.extension}")
+            counts[folder] += 1
+
+
+def _folder_name(column: Column, label: str) -> str:
+    name = f"{escape_partition(column.name)}={escape_partition(label[1:]) or DEFAULT_PARTITION}"
+    if len(name.encode()) > _MAX_NAME_BYTES:
+        raise LevadaError(f'a value of "{column.name}" is too long for a folder name: {label[1:60]}...')
+    return name
+
+
+def _file_numbers(rows: Node, partitions: Sequence[Column], most_rows: int) -> list[Expr]:
+    """Further keys that spread the rows over files, as a repartition step and maxRecordsPerFile ask."""
+    spread = rows
+    while isinstance(spread, nodes.Project | nodes.Filter | nodes.Checkpoint):
+        spread = spread.input
+    numbers: list[Expr] = []
+    if isinstance(spread, nodes.Repartition) and spread.method != "coalesce" and (count := spread.count or 1) > 1:
+        keys = [each.value for each in spread.keys if columns_in(each.value) <= set(rows.columns)]
+        listed = references(len(keys))
+        template = f"row_number() OVER () % {count}"
+        if keys:
+            template = (
+                f"ntile({count}) OVER (ORDER BY {listed})" if spread.method == "range" else f"hash({listed}) % {count}"
+            )
+        numbers.append(native(template, types.BIGINT, *keys))
+    if most_rows > 0:
+        within = f"PARTITION BY {references(len(partitions))}" if partitions else ""
+        numbers.append(native(f"(row_number() OVER ({within}) - 1) // {most_rows}", types.BIGINT, *partitions))
+    return numbers

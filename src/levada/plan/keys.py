@@ -1,0 +1,28 @@
+"""What a plan proves about its rows."""
+
+from __future__ import annotations
+
+from levada.plan import nodes
+from levada.plan.graph import is_generator
+from levada.plan.nodes import Node
+from levada.sql.expressions import Column
+
+
+def is_key(columns: set[Column], rows: Node) -> bool:
+    """Whether no two rows can agree in all of `columns`."""
+    while True:
+        match rows:
+            case nodes.Deduplicate() if columns.issuperset(rows.keys):
+                return True
+            case nodes.Aggregate():
+                return rows.grouping_sets is None and columns.issuperset(rows.keys)
+            case nodes.Project() if not any(map(is_generator, rows.items)):
+                copies = {item.columns[0]: item.value for item in rows.items if isinstance(item.value, Column)}
+                columns = {copies.get(each, each) for each in columns}
+            case nodes.Project():
+                return False
+            case nodes.Unary():
+                pass
+            case _:
+                return False
+        rows = rows.input

@@ -1,0 +1,210 @@
+"""Publishes several folders together or not at all.
+
+Beside each target `name` is a work folder `.name.levada`, which is also its lock. New files are staged there. The
+moves that publish them are written to a journal first, and removing the journal is the moment of commit: a run that
+finds one undoes its moves. Paths in it are relative, so a copied or moved project recovers in its new place.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import posixpath
+from collections.abc import Collection, Iterable
+from typing import Callable
+
+from levada.portable.datasets import SUCCESS, Dataset, is_hidden
+from levada.portable.files import Files
+from levada.portable.refusal import RefusalError
+
+JOURNAL_VERSION = 1
+_JOURNAL, _POINTER = "journal.json", "pointer.json"
+
+
+def work_folder(target: str) -> str:
+    parent, _, name = target.rpartition("/")
+    return f"{parent}/.{name}.levada"
+
+
+def _relative(path: str, start: str) -> str:
+    if path.partition("://")[2].partition("/")[0] != start.partition("://")[2].partition("/")[0]:
+        return path
+    return posixpath.relpath("/" + path, "/" + start)
+
+
+def _absolute(path: str, start: str) -> str:
+    if "://" in path:
+        return path
+    while path == ".." or path.startswith("../"):
+        start, path = start.rpartition("/")[0], path[3:]
+    return start if path in ("", ".") else f"{start}/{path}"
+
+
+class Commit:
+    """A context that holds its targets' locks. Leaving it without `publish` changes nothing."""
+
+    def __init__(
+        self,
+        files: Files,
+        targets: Iterable[str],
+        sources: Iterable[str] = (),
+        waiting: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._files = files
+        self._targets = sorted({files.resolve(each) for each in targets})
+        self._sources = [files.resolve(each) for each in sources]
+        self._waiting = waiting
+        self._id = os.urandom(8).hex()
+        self._datasets: dict[str, Dataset] = {}
+        self._staged = 0
+        self._held: list[str] = []
+        self._locks = contextlib.ExitStack()
+        check_apart(self._targets)
+
+    def __enter__(self) -> Commit:
+        try:
+            # A source that a killed run left half published is mended before it is read.
+            wanted = {*self._targets, *(each for each in self._sources if self._journal_of(each))}
+            while wanted != set(self._held):
+                self._locks.close()
+                self._held = sorted(wanted)
+                for target in self._held:
+                    self._locks.enter_context(self._files.lock(work_folder(target), self._notice(target)))
+                wanted.update(each for target in self._held for each in self._partners(target))
+            self._recover()
+        except BaseException:
+            self._locks.close()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._locks:
+            self._undo_journals()
+            # The outcome is settled, and whatever cannot be removed now goes with the next run.
+            with contextlib.suppress(OSError):
+                self._clear()
+
+    def _notice(self, target: str) -> Callable[[], None]:
+        return lambda: self._waiting(target)
+
+    def dataset(self, path: str, read_as_input: Collection[str] = ()) -> Dataset:
+        target = self._files.resolve(path)
+        if target not in self._datasets:
+            self._datasets[target] = Dataset(self._files, target, read_as_input)
+        return self._datasets[target]
+
+    def staging_folder(self, dataset: Dataset) -> str:
+        """A new path, on the target's file system, for an engine to write one output to."""
+        self._staged += 1
+        return f"{work_folder(dataset.path)}/output-{self._staged}"
+
+    def add(self, dataset: Dataset, mode: str | None, folder: str) -> None:
+        self._files.flush(folder)
+        dataset.apply(mode, {name: f"{folder}/{name}" for name in self._files.names(folder) if not is_hidden(name)})
+
+    def restart(self) -> None:
+        """Forget what was staged."""
+        self._datasets.clear()
+        self._clear()
+
+    def publish(self) -> None:
+        changed = [each for each in self._datasets.values() if each.changed]
+        if not changed:
+            return
+        moves = [move for each in changed for move in self._prepare(each)]
+        home = work_folder(changed[0].path)
+        for each in changed:
+            folder = work_folder(each.path)
+            self._files.write(f"{folder}/{_POINTER}", json.dumps({"run": self._id, "home": _relative(home, folder)}))
+        journal = {
+            "version": JOURNAL_VERSION,
+            "run": self._id,
+            "targets": [_relative(each.path, home) for each in changed],
+            "moves": [[kind, _relative(source, home), _relative(target, home)] for kind, source, target in moves],
+        }
+        self._files.write(f"{home}/{_JOURNAL}", json.dumps(journal))
+        for kind, source, target in moves:
+            (self._files.exchange if kind == "exchange" else self._files.move)(source, target)
+        self._files.remove(f"{home}/{_JOURNAL}")
+        with contextlib.suppress(OSError):
+            for each in changed:
+                self._files.prune(each.path)
+
+    def _prepare(self, dataset: Dataset) -> list[tuple[str, str, str]]:
+        """Gather a target's new contents in its work folder, and give the moves that publish them."""
+        path, work = dataset.path, work_folder(dataset.path)
+        contents = {name: place for name, place in dataset.contents.items() if name != SUCCESS}
+        kept = {name for name, place in contents.items() if place == f"{path}/{name}"}
+        exists = self._files.exists(path)
+        if exists and self._files.names(path) != dataset.before:
+            raise RefusalError(f"another program changed {path} during this run", "Run it again.")
+        swaps = exists and self._files.mirror(path, sorted(kept), f"{work}/new")
+        added = [name for name in contents if name not in kept]
+        for name in added:
+            self._files.move(contents[name], f"{work}/new/{name}")
+        # The marker also tells recovery on which side of an exchange the new data is.
+        self._files.write(f"{work}/new/{SUCCESS}", self._id)
+        if swaps or not exists:
+            return [("exchange" if exists else "move", f"{work}/new", path)]
+        removals = [("move", f"{path}/{name}", f"{work}/old/{name}") for name in dataset.before if name not in kept]
+        return removals + [("move", f"{work}/new/{name}", f"{path}/{name}") for name in [*added, SUCCESS]]
+
+    def _journal_of(self, target: str) -> tuple[str, dict[str, list[str]]] | None:
+        """The unfinished commit that `target` is part of, and the folder that holds it."""
+        folder = work_folder(target)
+        pointer = json.loads(self._files.read(f"{folder}/{_POINTER}") or "null")
+        if pointer is None:
+            return None
+        home = _absolute(pointer["home"], folder)
+        journal = json.loads(self._files.read(f"{home}/{_JOURNAL}") or "null")
+        if journal is None or journal["run"] != pointer["run"]:
+            return None
+        if journal["version"] > JOURNAL_VERSION:
+            raise RefusalError(f"a newer Levada was interrupted while writing {target}", "Run that version again.")
+        return home, journal
+
+    def _partners(self, target: str) -> list[str]:
+        found = self._journal_of(target)
+        return [_absolute(each, found[0]) for each in found[1]["targets"]] if found else []
+
+    def _recover(self) -> None:
+        self._undo_journals()
+        self._clear()
+
+    def _undo_journals(self) -> None:
+        for target in self._held:
+            found = self._journal_of(target)
+            if found:
+                home, journal = found
+                for move in reversed(journal["moves"]):
+                    self._undo(move[0], _absolute(move[1], home), _absolute(move[2], home), str(journal["run"]))
+                self._files.remove(f"{home}/{_JOURNAL}")
+
+    def _undo(self, kind: str, source: str, target: str, run: str) -> None:
+        """Does nothing to a move that was not made or was undone already, so recovery can be killed too."""
+        files = self._files
+        if kind == "move":
+            if files.exists(target) and not files.exists(source) and files.exists(_owner(source, target)):
+                files.move(target, source)
+        elif files.exists(source) and files.read(f"{source}/{SUCCESS}") != run:
+            (files.exchange if files.exists(target) else files.move)(source, target)
+
+    def _clear(self) -> None:
+        for folder in map(work_folder, self._held):
+            for name in {each.partition("/")[0] for each in self._files.names(folder)}:
+                self._files.remove(f"{folder}/{name}")
+            self._files.prune(folder)
+
+
+def _owner(source: str, target: str) -> str:
+    """The pointer in the work folder of a move. Without it, the staged side of the move is gone for good."""
+    folder = (source if ".levada/new" in source else target).rpartition(".levada/")[0]
+    return f"{folder}.levada/{_POINTER}"
+
+
+def check_apart(targets: Collection[str]) -> None:
+    for target in targets:
+        outer = next((each for each in targets if target.startswith(each + "/")), None)
+        if outer:
+            raise RefusalError(f"the output {target} lies inside the output {outer}", "Give each a folder of its own.")

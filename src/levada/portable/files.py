@@ -1,0 +1,179 @@
+"""The few file-system operations that a commit needs, and their local implementation."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import fcntl
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import Callable, Protocol
+
+
+class Files(Protocol):
+    def resolve(self, path: str) -> str:
+        """One absolute spelling for each place."""
+
+    def exists(self, path: str) -> bool: ...
+
+    def is_folder(self, path: str) -> bool: ...
+
+    def names(self, folder: str) -> list[str]:
+        """The files at any depth, relative to `folder`; none if it is absent."""
+
+    def read(self, path: str) -> str | None: ...
+
+    def write(self, path: str, text: str) -> None: ...
+
+    def move(self, source: str, target: str) -> None:
+        """Rename, making the target's folder if need be."""
+
+    def remove(self, path: str) -> None: ...
+
+    def prune(self, folder: str) -> None:
+        """Remove the empty folders inside `folder`."""
+
+    def lock(self, folder: str, waiting: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
+        """Make `folder` and hold it against other runs. It is removed afterwards if it is empty."""
+
+    def mirror(self, folder: str, names: list[str], into: str) -> bool:
+        """Link these files of `folder` under `into`. False if that, or `exchange`, cannot be done here."""
+
+    def exchange(self, first: str, second: str) -> None:
+        """Swap two folders in one step."""
+
+    def flush(self, folder: str) -> None:
+        """Make what is under `folder` survive a power cut."""
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+class LocalFiles:
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(path)
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def names(self, folder: str) -> list[str]:
+        found = []
+        for parent, folders, files in os.walk(folder, onerror=_raise) if os.path.isdir(folder) else ():
+            links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
+            found += [os.path.join(parent, name)[len(folder) + 1 :] for name in files + links]
+        return sorted(found)
+
+    def read(self, path: str) -> str | None:
+        try:
+            with open(path, encoding="utf-8") as file:
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write(self, path: str, text: str) -> None:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path + ".part", "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        os.rename(path + ".part", path)
+
+    def move(self, source: str, target: str) -> None:
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.rename(source, target)
+
+    def remove(self, path: str) -> None:
+        if os.path.isdir(path) and not os.path.islink(path):
+            shutil.rmtree(path)
+        elif os.path.lexists(path):
+            os.unlink(path)
+
+    def prune(self, folder: str) -> None:
+        for parent, _, _ in os.walk(folder, topdown=False):
+            if parent != folder and not os.listdir(parent):
+                os.rmdir(parent)
+
+    @contextlib.contextmanager
+    def lock(self, folder: str, waiting: Callable[[], None]) -> Iterator[None]:
+        made = [folder]
+        while not os.path.exists(os.path.dirname(made[-1])):
+            made.append(os.path.dirname(made[-1]))
+        descriptor = None
+        while descriptor is None:
+            descriptor = _try_lock(folder, waiting)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                for each in made:
+                    os.rmdir(each)
+            os.close(descriptor)
+
+    def mirror(self, folder: str, names: list[str], into: str) -> bool:
+        try:
+            for probe in ("a", "b"):
+                os.makedirs(f"{into}.{probe}", exist_ok=True)
+            self.exchange(f"{into}.a", f"{into}.b")
+            os.makedirs(into, exist_ok=True)
+            shutil.copymode(folder, into)
+            for name in names:
+                os.makedirs(os.path.dirname(os.path.join(into, name)), exist_ok=True)
+                os.link(os.path.join(folder, name), os.path.join(into, name), follow_symlinks=False)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM, errno.EXDEV):
+                raise
+            self.remove(into)
+            return False
+        return True
+
+    def exchange(self, first: str, second: str) -> None:
+        import ctypes
+
+        library, paths = ctypes.CDLL(None, use_errno=True), (os.fsencode(first), os.fsencode(second))
+        swap = 2  # RENAME_SWAP on macOS and RENAME_EXCHANGE on Linux.
+        if hasattr(library, "renamex_np"):
+            failed = library.renamex_np(*paths, swap)
+        elif hasattr(library, "renameat2") and sys.platform == "linux":
+            working_directory = -100
+            failed = library.renameat2(working_directory, paths[0], working_directory, paths[1], swap)
+        else:
+            raise OSError(errno.ENOSYS, "folders cannot be swapped here", second)
+        if failed:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), second)
+
+    def flush(self, folder: str) -> None:
+        for name in self.names(folder):
+            descriptor = os.open(os.path.join(folder, name), os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _try_lock(folder: str, waiting: Callable[[], None]) -> int | None:
+    """The kernel frees this lock when its process dies, so none is ever stale."""
+    try:
+        os.makedirs(folder, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    except FileNotFoundError:
+        return None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            waiting()
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        # The run before this one removes the folder as it leaves.
+        if os.path.isdir(folder) and os.path.samestat(os.fstat(descriptor), os.stat(folder)):
+            return os.dup(descriptor)
+    except FileNotFoundError:
+        pass
+    finally:
+        os.close(descriptor)
+    return None

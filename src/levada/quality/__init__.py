@@ -1,0 +1,1 @@
+"""Data quality: rules as fragments of the plan."""

@@ -1,0 +1,94 @@
+"""A pipeline's `validations` block: its rules measured in one pass, and the rows split by them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from levada.connectors.base import Destination
+from levada.errors import LevadaError, suggestion
+from levada.plan import build
+from levada.plan.nodes import Item, Node
+from levada.quality import measures
+from levada.quality.base import Check, Rule
+from levada.spec import Spec
+from levada.sql import types
+from levada.sql.coercion import cast
+from levada.sql.expressions import FALSE, Expr, literal
+from levada.sql.registry import call
+
+
+class Quarantine(Spec, kw_only=True):
+    """Together, `valid` and `invalid` hold every row. The main outputs still receive all rows."""
+
+    valid: Annotated[Destination | None, "Receives the rows that no rule rejects."] = None
+    invalid: Annotated[Destination | None, "Receives the rows that some rule rejects."] = None
+
+
+class Validations(Spec, kw_only=True):
+    """Rules report; they do not change the data."""
+
+    rules: Annotated[list[Rule], "The rules. All are evaluated."] = []
+    on_failure: Annotated[
+        Literal["fail", "warn", "skip"], "`fail` writes nothing if a rule fails. `warn` and `skip` write everything."
+    ] = "fail"
+    report: Annotated[Destination | None, "Receives one row per rule."] = None
+    outputs: Annotated[Quarantine | None, "Split the rows by the rules."] = None
+    cache: Annotated[bool, "Accepted for Sparquet's sake. Data that is read twice is always kept."] = False
+
+
+def measurements(checks: Sequence[Check], rows: Node) -> list[tuple[Node, list[int]]]:
+    """Nodes of one row, each with a value and a count for the checks at these positions."""
+    groups: dict[Node, list[int]] = {}
+    for position, check in enumerate(checks):
+        groups.setdefault(check.over or rows, []).append(position)
+
+    def items(at: int) -> tuple[Item, Item]:
+        return build.named(cast(checks[at].value, types.DOUBLE), f"value_{at + 1}"), build.named(
+            checks[at].count, f"count_{at + 1}"
+        )
+
+    return [
+        (build.aggregate(over, [], [each for at in positions for each in items(at)]), positions)
+        for over, positions in groups.items()
+    ]
+
+
+class Split:
+    """The validated rows, each marked by the rules that decide where it goes."""
+
+    def __init__(self, checks: Sequence[Check], rows: Node, invalid: Destination | None) -> None:
+        rejecting = [each for each in checks if each.violation is not None]
+        if invalid and invalid.rules is not None:
+            codes = [each.expectation.code for each in rejecting]
+            for code in invalid.rules:
+                if code not in codes:
+                    hint = suggestion(code, codes, "Codes")
+                    raise LevadaError(f'no rule that rejects rows has the code "{code}"', code.location, hint)
+            rejecting = [each for each in rejecting if each.expectation.code in invalid.rules]
+        flags = [
+            build.named(call("coalesce", each.violation or FALSE, FALSE), f"_fails_{at + 1}")
+            for at, each in enumerate(rejecting)
+        ]
+        self._columns = rows.columns
+        self._marked = build.project(rows, [*rows.columns, *flags])
+        self._flags: list[tuple[str, Expr]] = [
+            (c.expectation.code, f.columns[0]) for c, f in zip(rejecting, flags, strict=True)
+        ]
+        self._is_rejected = measures.any_of([flag for _, flag in self._flags])
+
+    def valid(self) -> Node:
+        return build.project(build.filter_rows(self._marked, call("not", self._is_rejected)), self._columns)
+
+    def invalid(self, annotate: str | None) -> Node:
+        outputs: list[build.Output] = list(self._columns)
+        if annotate:
+            codes: list[Expr] = [call("case", flag, literal(code)) for code, flag in self._flags] or [
+                literal(None, types.STRING)
+            ]
+            outputs.append(build.named(call("array_compact", call("array", *codes)), str(annotate)))
+        return build.project(build.filter_rows(self._marked, self._is_rejected), outputs)
+
+
+def failing_rows(check: Check, rows: Node) -> Node | None:
+    return check.failing_rows or (Split([check], rows, None).invalid(None) if check.violation else None)

@@ -1,0 +1,1 @@
+"""A run from start to commit, and the Python API."""

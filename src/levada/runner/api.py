@@ -1,0 +1,120 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+import os
+import typing
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from levada.connectors.view import VIEWS, qualified
+from levada.document.load import Written
+from levada.runner.job import EngineName, Request
+from levada.runner.results import PipelineResult
+from levada.runner.run import run
+
+if TYPE_CHECKING:
+    from levada.runner.inspection import CheckResult, Explanation, Preview
+
+Params = Mapping[str, object] | None
+InputView = str | Mapping[str, str] | None
+
+
+def _view_name(view: InputView) -> str | None:
+    return qualified(view["name"], view.get("type", "session")) if isinstance(view, Mapping) else view
+
+
+class Levada:
+    """Runs pipeline documents.
+
+    `engine` is `auto`, `embedded` or `spark`. `spark` has the shape of a document's block of that name, and wins over
+    it. `memory_limit`, such as "2GB", is where the embedded engine starts to spill to disk.
+    """
+
+    def __init__(
+        self,
+        spark: Mapping[str, Any] | None = None,
+        input_view: InputView = None,
+        engine: EngineName = "auto",
+        memory_limit: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        if engine not in typing.get_args(EngineName):
+            raise ValueError(f"engine is auto, embedded or spark, not {engine!r}")
+        self._input_view = input_view
+        self._fixed: dict[str, Any] = {
+            "engine": engine,
+            "spark": spark or {},
+            "memory_limit": memory_limit,
+            "threads": threads,
+        }
+
+    def _request(self, document: Written, params: Params, **more: Any) -> Request:
+        return Request(document=document, params=params or {}, **self._fixed | more)
+
+    def run(
+        self,
+        config_path: Written,
+        input_df: Any = None,
+        columns: Params = None,
+        params: Params = None,
+        input_view: InputView = None,
+    ) -> PipelineResult:
+        """Run a JSON or YAML file. For a bad document or bad data, `success` is false and `error` says why.
+
+        `input_df` replaces the input, `columns` adds constants before the steps, and `input_view` names the input.
+        """
+        view = _view_name(input_view or self._input_view)
+        return run(self._request(config_path, params, input_df=input_df, columns=columns or {}, input_view=view))
+
+    def run_from_dict(
+        self,
+        config: Mapping[str, Any],
+        input_df: Any = None,
+        columns: Params = None,
+        params: Params = None,
+        input_view: InputView = None,
+    ) -> PipelineResult:
+        return self.run(config, input_df, columns, params, input_view)
+
+    def check(self, document: Written, params: Params = None) -> CheckResult:
+        """Find a document's mistakes without running it."""
+        from levada.runner.inspection import check
+
+        return check(self._request(document, params))
+
+    def explain(self, document: Written, params: Params = None) -> Explanation:
+        """The plan, SQL and column lineage. Raises `LevadaError` for a bad document."""
+        from levada.runner.inspection import explain
+
+        return explain(self._request(document, params))
+
+    def preview(
+        self, document: Written, step: int | str | None = None, rows: int = 20, params: Params = None
+    ) -> Preview:
+        """The first rows after a step (0 for the input) or of a named data set. It writes nothing."""
+        from levada.runner.inspection import preview
+
+        return preview(self._request(document, params), step, rows)
+
+    def stop(self) -> None:
+        """End the session: forget its views."""
+        VIEWS.clear()
+
+
+class Pipeline:
+    """One document, to be run with the default settings."""
+
+    def __init__(self, document: Written) -> None:
+        self._document = document
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Pipeline:
+        return cls(path)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Pipeline:
+        return cls(data)
+
+    def run(self, input_df: Any = None, columns: Params = None, params: Params = None) -> PipelineResult:
+        return Levada().run(self._document, input_df, columns, params)

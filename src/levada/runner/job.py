@@ -1,0 +1,142 @@
+"""A document with its params and settings, ready to be planned on an engine."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct, structs
+
+from levada.connectors.base import Reading
+from levada.connectors.file_table import UntidyFileError
+from levada.document.load import Written, load, tree_of
+from levada.document.model import SparkBlock
+from levada.document.params import Bindings
+from levada.engines.base import Engine, GuessMissedError
+from levada.engines.embedded.engine import EmbeddedEngine
+from levada.errors import LevadaError, Location, Problem, UnsupportedError, located, suggestion
+from levada.plan.nodes import Node
+from levada.runner.binding import Binding
+from levada.runner.lowering import Lowering, Perform
+from levada.runner.plan import Plan
+from levada.runner.planner import Planner, Supplied
+from levada.runner.scratch import Scratch
+from levada.runner.sources import Sources
+from levada.sql.settings import Settings, using
+
+EngineName = Literal["auto", "embedded", "spark"]
+_T = TypeVar("_T")
+_RECURSION_LIMIT = 20_000
+
+
+class Request(Struct, kw_only=True):
+    """Everything that the caller says about a run."""
+
+    document: Written
+    params: Mapping[str, object] = {}
+    input_df: Any = None
+    columns: Mapping[str, object] = {}
+    input_view: str | None = None
+    engine: EngineName = "auto"
+    spark: Mapping[str, Any] = {}
+    memory_limit: str | None = None
+    threads: int | None = None
+
+
+class Job:
+    def __init__(self, request: Request, bindings: Bindings) -> None:
+        # A plan is as deep as its pipeline is long.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        self.request, self.bindings = request, bindings
+        loaded = load(tree_of(request.document), bindings)
+        self.document, self.problems = loaded.document, loaded.problems
+        block = self.document.spark if isinstance(self.document.spark, SparkBlock) else SparkBlock()
+        stated = block.configs if isinstance(block.configs, dict) else {}
+        self.configs: dict[str, Any] = {
+            **{str(key): value for key, value in stated.items()},
+            **request.spark.get("configs", {}),
+        }
+        self.settings = Settings.from_configs(self.configs)
+        self.scratch = Scratch()
+        self.reading = Reading(scratch=self.scratch)
+        self.engine_name, self.engine_reason = "embedded", "nothing in this run needs Spark"
+        self._frame: Node | None = None
+        self.latest_plan = Plan()
+        """As far as the last planning got."""
+
+    def plan(self, perform: Perform | None = None) -> Plan:
+        """With `perform`, the steps that look at the data do so at once."""
+        sources = Sources(self.reading)
+        context = Lowering(sources, Binding(sources.table), perform)
+        self.latest_plan = context.plan
+        supplied = Supplied(frame=self._input_frame(), columns=self.request.columns, view=self.request.input_view)
+        plan = Planner(self.document, supplied, context).plan()
+        if self.problems or context.errors:
+            raise self._together(context.errors)
+        plan.warnings += [
+            Problem(f'the param "{name}" is not used', None, suggestion(name, self.bindings.used))
+            for name in self.bindings.unused()
+        ]
+        return plan
+
+    def _together(self, errors: list[LevadaError]) -> LevadaError:
+        if not self.problems and (
+            retry := next((e for e in errors if isinstance(e, UntidyFileError | GuessMissedError)), None)
+        ):
+            return retry
+        only_unsupported = not self.problems and all(isinstance(each, UnsupportedError) for each in errors)
+        error = UnsupportedError("") if only_unsupported else PlanningError("")
+        found = dict.fromkeys([*self.problems, *(problem for each in errors for problem in each.problems)])
+        error.problems = sorted(
+            found, key=lambda each: (each.location.file, each.location.line) if each.location else ("", 0)
+        )
+        return error
+
+    def _input_frame(self) -> Node | None:
+        if self._frame is None and (frame := self.request.input_df) is not None:
+            from levada.connectors.frames import ArrowTable, as_arrow
+
+            with located(Location(part="input_df")):
+                self._frame = ArrowTable(as_arrow(frame)).scan()
+        return self._frame
+
+    @contextmanager
+    def engine(self) -> Iterator[Engine]:
+        limit = self.request.memory_limit or os.environ.get("LEVADA_MEMORY_LIMIT")
+        spill = os.path.join(self.scratch(), f"spill-{os.urandom(4).hex()}")
+        with closing(EmbeddedEngine(spill, limit, self.request.threads)) as engine:
+            yield engine
+
+    def attempt(self, work: Callable[[], _T]) -> _T:
+        """Do `work`, which plans. If a shortcut in reading the sources may be why it fails, do it again without."""
+        with using(self.settings):
+            while True:
+                try:
+                    return work()
+                except LevadaError as error:
+                    if (reading := self._more_careful(error)) is None:
+                        raise
+                    self.reading = reading
+
+    def _more_careful(self, error: LevadaError) -> Reading | None:
+        reading = self.reading
+        if self.problems:
+            return None
+        if isinstance(error, UntidyFileError):
+            return None if reading.by_record else structs.replace(reading, by_record=True)
+        if isinstance(error, PlanningError):
+            if reading.declared_only and all(os.path.exists(each.label) for each in self.latest_plan.tables):
+                return structs.replace(reading, declared_only=False)
+            may_be_guess = any(each.incomplete for each in self.latest_plan.tables)
+        else:
+            may_be_guess = isinstance(error, GuessMissedError) or (
+                "verflow" in str(error) and any(t.guessed for t in self.latest_plan.tables)
+            )
+        return structs.replace(reading, exact_types=True) if may_be_guess and not reading.exact_types else None
+
+
+class PlanningError(LevadaError):
+    """The document's mistakes, found before any data was scanned."""

@@ -1,0 +1,49 @@
+"""Opens a document's sources, each once."""
+
+from __future__ import annotations
+
+from levada.connectors.base import REJECT_FIELDS, SOURCES, Reading, Source
+from levada.connectors.view import VIEWS, UnknownViewError, ViewSource
+from levada.errors import located
+from levada.plan import build
+from levada.plan.nodes import Node, Scan
+from levada.spec import Path
+from levada.sql.registry import call
+
+
+class Sources:
+    def __init__(self, reading: Reading) -> None:
+        self.views: dict[str, Node] = {}
+        """Named data sets and this run's views, by lower-case name."""
+        self.scans: list[Scan] = []
+        self.rejected: list[tuple[Source, Node]] = []
+        self._reading = reading
+        self._opened: dict[str, tuple[Node, Node]] = {}
+
+    def table(self, name: str) -> Node:
+        """What a query means by `name`: a view, or files, as in parquet.`some/folder`."""
+        if found := self.views.get(name.lower()) or VIEWS.get(name.lower()):
+            return found
+        file_format, _, path = name.partition(".")
+        spec = SOURCES.find(file_format.lower()) if file_format.lower() in ("parquet", "json") else None
+        if not (spec and path and issubclass(spec, Source)):
+            raise UnknownViewError(name, [*self.views, *VIEWS])
+        return self.open(spec(path=[Path(path)], tag=file_format.lower(), given={"path": path}))[1]
+
+    def open(self, source: Source) -> tuple[Node, Node]:
+        """Everything that was read, and the rows that go on."""
+        with located(source.location):
+            if isinstance(source, ViewSource):
+                return (view := self.table(source.name)), view
+            key = repr((source.tag, source.path, source.schema, source.options.given, id(source.rejects)))
+            if key not in self._opened:
+                read = source.lower(self._reading)
+                self.scans += [read] if isinstance(read, Scan) else []
+                self._opened[key] = read, self._without_rejects(source, read) if source.rejects else read
+            return self._opened[key]
+
+    def _without_rejects(self, source: Source, read: Node) -> Node:
+        data, about = read.columns[: -len(REJECT_FIELDS)], read.columns[-len(REJECT_FIELDS) :]
+        reason = next(each for each in about if each.name == "reason")
+        self.rejected.append((source, build.project(build.filter_rows(read, call("isnotnull", reason)), about)))
+        return build.project(build.filter_rows(read, call("isnull", reason)), data)

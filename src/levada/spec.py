@@ -1,0 +1,160 @@
+"""The base of everything that a document can state. Each is defined once, as a class with typed, described fields.
+
+The document reader, the JSON Schema and the reference pages all work from these definitions.
+"""
+
+from __future__ import annotations
+
+import importlib
+import typing
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from levada.errors import LevadaError, Location
+
+Variables = Mapping[str, object]
+_S = TypeVar("_S", bound="type[Spec]")
+_T = TypeVar("_T")
+
+
+class Text(str):
+    """Text from a document, with its params filled in. It remembers where it stood and how it was written."""
+
+    location: Location | None = None
+    template: str | None = None
+    with_variables: Callable[[Variables], Self] | None = None
+    """Set while the text still holds a `{{variable}}`."""
+
+
+class Sql(Text):
+    """Spark SQL, in which a placeholder's value is escaped."""
+
+
+class Path(Text):
+    """A place in a file system, or the name of a view."""
+
+
+class Unreadable(Struct):
+    """In place of a part whose mistakes were reported, so that the rest can still be checked."""
+
+    written: str
+
+
+def joined_sql(function: str, arguments: Sequence[str]) -> Sql:
+    """A call whose arguments keep their placeholders."""
+
+    def spelled(texts: Iterable[str]) -> str:
+        return f"{function}({', '.join(each + chr(10) * ('--' in each) for each in texts)})"
+
+    result = Sql(spelled(arguments))
+    templates = [getattr(each, "template", None) for each in arguments]
+    if any(templates):
+        result.template = spelled(template or each for template, each in zip(templates, arguments, strict=True))
+    return result
+
+
+def place_of(value: object) -> Location | None:
+    return value.location if isinstance(value, Text) else None
+
+
+class Option(NamedTuple):
+    """One field. Its help is the string in its `Annotated` type."""
+
+    name: str
+    key: str
+    type: Any
+    help: str
+    required: bool
+    default: object
+
+
+class Spec(Struct, kw_only=True):
+    aliases: ClassVar[dict[str, str]] = {}
+    """Other spellings of keys."""
+    retired: ClassVar[dict[str, str]] = {}
+    """Keys that people still write, each with what to do instead."""
+    spark_options: ClassVar[frozenset[str] | None] = None
+    """For a format's options, whose keys ignore case: those that only Spark honours, in lower case."""
+
+    location: Location | None = None
+    given: dict[str, Any] = {}
+    """The keys as written, with their values."""
+
+    def validate(self) -> None:
+        """Raise for a combination of fields that makes no sense."""
+
+    def refuse(self, message: str, hint: str = "") -> LevadaError:
+        return LevadaError(message, self.location, hint)
+
+
+@cache
+def options_of(spec: type[Spec]) -> tuple[Option, ...]:
+    found = []
+    for each in msgspec.structs.fields(spec):
+        if typing.get_origin(each.type) is typing.Annotated:
+            annotation, description = typing.get_args(each.type)
+            default = each.default if each.default_factory is msgspec.NODEFAULT else each.default_factory()
+            found.append(
+                Option(each.name, each.encode_name.rstrip("_"), annotation, description, each.required, default)
+            )
+    return tuple(found)
+
+
+class Family:
+    """Specs that one key tells apart, as `type` does for steps."""
+
+    def __init__(self, noun: str, tag: str, modules: Mapping[str, str] | str, retired: Mapping[str, str] = {}) -> None:
+        self.noun, self.tag, self.retired = noun, tag, retired
+        self._modules = modules
+        """The module that defines each name, or the one that imports them all."""
+        self._members: dict[str, type[Spec]] = {}
+
+    def member(self, *names: str) -> Callable[[_S], _S]:
+        def register(spec: _S) -> _S:
+            self._members.update(dict.fromkeys(names, spec))
+            return spec
+
+        return register
+
+    def find(self, name: str) -> type[Spec] | None:
+        if module := self._modules if isinstance(self._modules, str) else self._modules.get(name):
+            importlib.import_module(module)
+        return self._members.get(name) or self.members().get(name)
+
+    def members(self) -> dict[str, type[Spec]]:
+        from importlib.metadata import entry_points
+
+        for module in [self._modules] if isinstance(self._modules, str) else self._modules.values():
+            importlib.import_module(module)
+        for plugin in entry_points(group="levada.plugins"):
+            plugin.load()
+        return self._members
+
+
+class Tagged(Spec, kw_only=True):
+    family: ClassVar[Family]
+    tag: str = ""
+    """The value of the family's key."""
+
+
+def with_variables(value: _T, variables: Variables) -> _T:
+    """`value` with every `{{variable}}` filled in. A nested step fills its own when its turn comes."""
+
+    def fill(part: Any, top: bool = False) -> Any:
+        if isinstance(part, Text):
+            return part.with_variables(variables) if part.with_variables else part
+        if isinstance(part, list):
+            return [fill(each) for each in part]
+        if isinstance(part, dict):
+            return {key: fill(each) for key, each in part.items()}
+        if isinstance(part, Spec) and (top or not hasattr(part, "lower")):
+            return msgspec.structs.replace(
+                part, **{o.name: fill(getattr(part, o.name)) for o in options_of(type(part))}
+            )
+        return part
+
+    return typing.cast(_T, fill(value, top=True))

@@ -1,0 +1,87 @@
+import pytest
+
+from levada.connectors.text_types import SAMPLE_ROWS
+from tests.pipelines import document, error_of, files_under, rows_in, rows_of, source, succeed, types_in
+
+pytestmark = pytest.mark.engines
+
+
+def lines(text, **fields):
+    return source(text, "in.json", **fields)
+
+
+FRAMINGS = {
+    "lines": '{"a":1}\n\n{"a":2}',
+    "byte order mark and CRLF": '\ufeff{"a":1}\r\n{"a":2}\r\n',
+    "an array": '[{"a":1},{"a":2}]',
+    "an indented array": '[\n {"a": 1},\n {"a": 2}\n]\n',
+    "an array per line": '[{"a":1}]\n[{"a":2}]\n',
+}
+
+
+@pytest.mark.parametrize("text", FRAMINGS.values(), ids=FRAMINGS.keys())
+def test_the_same_records_framed_in_other_ways(levada, text):
+    assert (succeed(levada, document(lines(text))).rows_read, rows_in()) == (2, [(1,), (2,)])
+
+
+def test_one_indented_object(levada):
+    assert rows_of(levada, lines('{\n "a": 1,\n "b": {"c": "x"}\n}\n')) == [(1, {"c": "x"})]
+
+
+LATE = {
+    "a fraction": ('{"k":"b","v":2.6}', {"k": "string", "v": "double"}, ("b", 2.6)),
+    "a word": ('{"k":"b","v":"x"}', {"k": "string", "v": "string"}, ("b", "x")),
+    "a new field": ('{"k":"b","w":true}', {"k": "string", "v": "bigint", "w": "boolean"}, ("b", None, True)),
+    "a huge number": (
+        '{"k":"b","v":123456789012345678901234}',
+        {"k": "string", "v": "decimal(38,0)"},
+        ("b", "123456789012345678901234"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("record", "columns", "row"), LATE.values(), ids=LATE.keys())
+def test_a_late_record_widens_the_schema(levada, record, columns, row):
+    given = lines('{"k":"a","v":1}\n' * (SAMPLE_ROWS * 2) + record)
+    assert (rows_of(levada, given, {"type": "filter", "condition": "k = 'b'"}), types_in()) == ([row], columns)
+
+
+def test_a_field_that_first_appears_late_can_be_used(levada):
+    given = lines('{"v":1}\n' * (SAMPLE_ROWS * 2) + '{"late":2}')
+    assert rows_of(levada, given, {"type": "filter", "condition": "late = 2"}) == [(2, None)]
+
+
+@pytest.mark.parametrize("bad", ['{"a":', "7", '{"a":1} trailing'])
+def test_a_bad_line_stops_the_run_and_says_where(levada, bad):
+    assert "in.json:3" in error_of(levada, document(lines(f'{{"a":1}}\n\n{bad}\n{{"a":2}}\n')))
+
+
+def test_a_bad_line_can_go_to_rejects(levada):
+    given = lines('{"a":1}\n{"a":\n{"a":"x"}\n', schema="a int", rejects={"format": "parquet", "path": "bad"})
+    assert rows_of(levada, given) == [(1,)]
+    assert [(line, raw) for _, line, _, raw in sorted(rows_in("bad"))] == [(2, '{"a":'), (3, '{"a":"x"}')]
+
+
+def test_declared_types(levada):
+    given = lines(
+        '{"d":"2026-01-31","n":[1,2],"s":{"x":"1.50"}}\n',
+        schema="s struct<x:decimal(5,2)>, d date, n array<int>, z int",
+    )
+    assert rows_of(levada, given) == [({"x": "1.50"}, "2026-01-31", [1, 2], None)]
+
+
+def test_keys_that_differ_only_in_case_are_refused(levada):
+    assert '["A", "a"]' in error_of(levada, document(lines('{"a":1,"A":2}\n')))
+
+
+def test_an_empty_file_is_an_error(levada):
+    assert "empty" in error_of(levada, document(lines("")))
+
+
+@pytest.mark.parametrize(
+    ("file_format", "text"),
+    [("json", '{"t":"2026-01-01T00:00:00.123456Z"}\n'), ("csv", "t\n2026-01-01T00:00:00.123456Z\n")],
+)
+def test_microseconds_are_written(levada, file_format, text):
+    succeed(levada, document("t\n2026-01-01 00:00:00.123456\n", output={"format": file_format, "path": "out"}))
+    assert [content.decode() for name, content in files_under("out").items() if name.startswith("part-")] == [text]

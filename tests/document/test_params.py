@@ -1,0 +1,145 @@
+import datetime
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from levada.portable.placeholders import fill_sql
+from levada.sql.bind import Binder
+from levada.sql.parse import parse_expression
+from levada.sql.scope import Scope
+from tests.pipelines import OUT, document, error_of, files_under, rows_in, rows_of, succeed, write
+
+PEOPLE = "name,n\nO'Brien,1\nAnn,2\n"
+
+
+def where(condition, **fields):
+    return {"type": "filter", "condition": condition, **fields}
+
+
+MATCHES = {
+    "an apostrophe": ("name = '{x}'", "O'Brien", [1]),
+    "an apostrophe in a list": ("name IN ({x})", ["O'Brien", "Bo"], [1]),
+    "an injection": ("name = '{x}'", "x' OR '1'='1", []),
+    "an injection by backslash": ("name = '{x}'", "\\' OR true --", []),
+    "part of a pattern": ("name LIKE '%{x}%'", "'B", [1]),
+    "a negative number after a minus": ("n = 1-{x}", -1, [2]),
+    "a column's name": ("{x} = 2", "n", [2]),
+    "a date": ("{x} > DATE '2026-01-01'", datetime.date(2026, 1, 2), [1, 2]),
+    "in an empty list": ("n IN ({x})", [], []),
+    "not in an empty list": ("n NOT IN ({x})", [], [1, 2]),
+    "regular expressions are not placeholders": (r"name RLIKE '^\\p{L}{3}$' AND n = {x}", 2, [2]),
+    "a value that looks like a placeholder": ("length('{x}') = 3", "{y}", [1, 2]),
+    "plain braces": ("concat('{!x}', '{x}') = '{' || 'x}a'", "a", [1, 2]),
+}
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize(("condition", "value", "kept"), MATCHES.values(), ids=MATCHES.keys())
+def test_a_param_is_a_value(levada, condition, value, kept):
+    assert sorted(n for _, n in rows_of(levada, PEOPLE, where(condition), params={"x": value})) == kept
+
+
+@given(st.text(alphabet="'\"\\ \n\r${}%_-/*`aé😀"), st.sampled_from(["'{x}'", '"{x}"', "r'{x}'"]))
+def test_any_text_survives_being_put_in_a_string(value, template):
+    assert Binder(Scope()).bind(parse_expression(fill_sql(template, lambda _: value))).value == value
+
+
+def test_sql_outside_quotes_must_be_declared(levada):
+    assert "must be a number or a plain name" in error_of(levada, document(PEOPLE, where("{x}")), params={"x": "n = 2"})
+    succeed(levada, document(PEOPLE, where("{x}"), params={"x": {"type": "sql"}}), params={"x": "n = 2"})
+    assert rows_in() == [("Ann", 2)]
+
+
+def test_quotes_and_backslashes_in_a_json_file(levada):
+    text = json.dumps(document("n\n1\n", {"type": "select", "columns": ["'{x}' AS x"]}))
+    succeed(levada, write("p.json", text), params={"x": 'C:\\new\\table "q"'})
+    assert rows_in() == [('C:\\new\\table "q"',)]
+
+
+@pytest.mark.parametrize("name", ["p.json", "p.yaml"])
+def test_a_bare_placeholder_is_one_typed_value(levada, name):
+    rules = {
+        "on_failure": "warn",
+        "rules": [{"type": "range", "column": "n", "max": "<n>"}, {"type": "not_null", "columns": "<names>"}],
+    }
+    text = json.dumps(document(PEOPLE, validations=rules)).replace('"<n>"', "{n}").replace('"<names>"', "{names}")
+    result = succeed(levada, write(name, text), params={"n": 1, "names": ["name", "n"]})
+    assert [(each.code, each.failed_count) for each in result.validation_results] == [
+        ("range(n,*,1)", 1),
+        ("not_null(name,n)", 0),
+    ]
+
+
+def test_declared_types_and_defaults(levada):
+    declared = {"floor": {"type": "integer", "default": 2}, "who": "Ann"}
+    written = document(PEOPLE, where("n >= {floor} AND name = '{who}'"), params=declared)
+    assert succeed(levada, written).rows_written == 1
+    assert 'declared as integer, which "two" is not' in error_of(levada, written, params={"floor": "two"})
+
+
+@pytest.mark.parametrize(
+    ("value", "runs"),
+    [
+        (True, True),
+        ("yes", True),
+        ([0], True),
+        (1, True),
+        (False, False),
+        (0, False),
+        (None, False),
+        ("", False),
+        ([], False),
+    ],
+)
+def test_skip_if_false_follows_the_param(levada, value, runs):
+    assert len(rows_of(levada, PEOPLE, where("n = 1", skip_if_false="{on}"), params={"on": value})) == (
+        1 if runs else 2
+    )
+
+
+def test_an_unused_param_is_pointed_out(levada):
+    written = document(PEOPLE, where("n = {floor}"), params={"floor": 1})
+    assert 'Did you mean "floor"?' in succeed(levada, written, params={"flor": 2}).warnings[0]
+
+
+SECRET = "s3cr'et-pa55"
+
+
+def test_a_secret_is_used_but_never_shown(levada, monkeypatch, capsys):
+    monkeypatch.setenv("KEY", SECRET)
+    salted = {"type": "select", "columns": ["length('${env:KEY}') AS size", "concat('${env:KEY}', name) AS salted"]}
+    rules = {
+        "on_failure": "warn",
+        "rules": [{"type": "regex", "column": "size", "pattern": "${env:KEY}"}],
+        "report": OUT | {"path": "report"},
+    }
+    written = document(
+        PEOPLE,
+        salted,
+        {"type": "debug", "actions": ["show", "explain"]},
+        validations=rules,
+        output=OUT | {"columns": ["size"]},
+    )
+    result = succeed(levada, written)
+    failed = levada.run(
+        document(PEOPLE, {"type": "select", "columns": ["cast(concat('${env:KEY}', name) AS int) AS n"]})
+    )
+    shown = [
+        result.to_dict(),
+        failed.to_dict(),
+        levada.explain(written),
+        levada.preview(written),
+        rows_in("report"),
+        capsys.readouterr(),
+    ]
+    assert rows_in() == [(len(SECRET),)] * 2 and not failed.success
+    assert "pa55" not in repr(shown)
+
+
+def test_an_unset_secret_stops_the_run(levada):
+    assert "LEVADA_TEST_UNSET is not set" in error_of(
+        levada, document(PEOPLE, where("name = '${env:LEVADA_TEST_UNSET}'"))
+    )
+    assert list(files_under()) == ["in.csv"]

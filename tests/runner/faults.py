@@ -1,0 +1,52 @@
+"""Runs a pipeline in a child process in which one change to the file system goes wrong."""
+
+import errno
+import itertools
+import os
+import signal
+import sys
+
+from levada import Levada
+from levada.portable.files import LocalFiles
+
+_CHANGES = {"os.rename", "os.link", "os.mkdir", "os.remove", "os.rmdir", "os.chmod", "open", "exchange"}
+
+
+def run_with_fault(document, position, fault, can_exchange):
+    """The fault strikes just before the change at `position`. Exit codes: 0 success, 1 failure, 3 never reached."""
+    counter, struck, project = itertools.count(), [], os.getcwd()
+
+    def watch(event, arguments):
+        if event not in _CHANGES or (event == "open" and not arguments[2] & os.O_CREAT):
+            return
+        path = str(arguments[0])
+        is_due = (path.startswith(project) or not path.startswith("/")) and next(counter) >= position
+        if is_due and fault == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if is_due and fault == "interrupt" and not struck:
+            struck.append(event)
+            os.kill(os.getpid(), signal.SIGINT)
+        # A full disk stays full, but still lets files be renamed and removed.
+        if (
+            is_due
+            and fault == "full disk"
+            and (event in ("open", "os.link") or (not struck and event in ("os.rename", "os.mkdir", "exchange")))
+        ):
+            struck.append(event)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
+
+    real_exchange = LocalFiles.exchange
+
+    def exchange(self, first, second):
+        if not can_exchange:
+            raise OSError(errno.EINVAL, "as on NFS")
+        sys.audit("exchange", first)
+        real_exchange(self, first, second)
+
+    LocalFiles.exchange = exchange
+    sys.addaudithook(watch)
+    try:
+        succeeded = Levada(engine="embedded", threads=1).run(document).success
+    except KeyboardInterrupt:
+        succeeded = False
+    os._exit(int(not succeeded) if struck else 3)
