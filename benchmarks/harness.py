@@ -1,0 +1,88 @@
+"""Times commands as whole processes, checks that their outputs agree, and prints ratios."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+WORK = Path(__file__).parent / ".work"
+LEVADA = [sys.executable, "-m", "levada"]
+
+
+@dataclass
+class Contender:
+    name: str
+    command: list
+    most_repeats: int = 99
+    seconds: list = field(default_factory=list)
+    peak_bytes: int = 0
+
+
+def _resident_bytes(pid):
+    """Of a process and its descendants, such as a JVM."""
+    try:
+        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        children = [
+            child for each in Path(f"/proc/{pid}/task").glob("*/children") for child in each.read_text().split()
+        ]
+    except OSError:
+        return 0
+    return own + sum(map(_resident_bytes, children))
+
+
+def _run(contender, folder):
+    finished = threading.Event()
+
+    def watch():
+        while not finished.wait(0.25):
+            contender.peak_bytes = max(contender.peak_bytes, _resident_bytes(process.pid))
+
+    with open(folder / "log.txt", "w") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            contender.command, cwd=folder, stdout=log, stderr=log, env=os.environ | {"TZ": "UTC"}
+        )
+        threading.Thread(target=watch, daemon=True).start()
+        _, status, usage = os.wait4(process.pid, 0)
+        contender.seconds.append(time.perf_counter() - started)
+    finished.set()
+    process.returncode = os.waitstatus_to_exitcode(status)
+    contender.peak_bytes = max(contender.peak_bytes, usage.ru_maxrss * 1024)
+    if process.returncode:
+        sys.exit(f"{contender.name} failed:\n{(folder / 'log.txt').read_text()[-3000:]}")
+
+
+def fingerprint(folder, ignored=("ingestion_ts",)):
+    """The row count and an order-free digest of the Parquet files under `folder`, with values compared as text."""
+    with duckdb.connect() as connection:
+        rows = connection.read_parquet(f"{folder}/**/*.parquet", hive_partitioning=True)
+        names = sorted(each for each in rows.columns if each not in ignored)
+        values = ", ".join(f'CAST("{each}" AS VARCHAR)' for each in names)
+        return names, rows.aggregate(f"count(*), sum(hash({values}))").fetchone()
+
+
+def compare(title, folder, contenders, repeats=3, outputs=("out",)):
+    """Each contender writes Parquet under `folder`/out. They take turns, and the first is the one compared."""
+    answers = {}
+    for turn in range(repeats):
+        for each in (each for each in contenders if turn < each.most_repeats):
+            shutil.rmtree(folder / "out", ignore_errors=True)
+            os.sync()
+            _run(each, folder)
+            if not turn:
+                answers[each.name] = [fingerprint(folder / output) for output in outputs]
+    if len(set(map(repr, answers.values()))) > 1:
+        sys.exit(f"{title}: the results differ: {answers}")
+    ours = statistics.median(contenders[0].seconds)
+    print(f"\n{title} (results agree)\n{'':<22}{'median s':>9}{'runs':>6}{'peak MB':>9}  {contenders[0].name} takes")
+    for each in contenders:
+        seconds = statistics.median(each.seconds)
+        ratio = f"{ours / seconds:.2f}x" + (f" ({seconds / ours:.1f}x faster)" if seconds > 2 * ours else "")
+        print(f"{each.name:<22}{seconds:>9.2f}{len(each.seconds):>6}{each.peak_bytes / 1e6:>9.0f}  {ratio}", flush=True)
