@@ -1,5 +1,5 @@
 """The command line: a thin front end over the Python API."""
 
-from levada.cli.commands import main
+from levada.cli.entry import main
 
 __all__ = ["main"]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
+
+import msgspec
 
 from levada.runner import showing
 from levada.runner.results import PipelineResult
@@ -13,9 +16,14 @@ if TYPE_CHECKING:
     from levada.runner.inspection import CheckResult, Explanation, Preview
 
 _STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "NULL": "dim"}
+_STYLES |= {"ok": "green", "warning": "yellow", "failed": "bold red", "stopped": "red", "skipped": "dim"}
 
 
-def _line(text: str, style: str = "", stream: TextIO | None = None) -> None:
+def print_json(value: object) -> None:
+    print(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))
+
+
+def line(text: str, style: str = "", stream: TextIO | None = None) -> None:
     stream, text = stream or sys.stdout, showing.printable(text)
     if style and stream.isatty():
         from rich.console import Console
@@ -25,7 +33,7 @@ def _line(text: str, style: str = "", stream: TextIO | None = None) -> None:
         print(text, file=stream)
 
 
-def _table(names: Sequence[str], rows: Sequence[showing.Cells], width: int = 0) -> None:
+def table(names: Sequence[str], rows: Sequence[showing.Cells], width: int = 0) -> None:
     if not sys.stdout.isatty():
         print(showing.table(names, rows))
         return
@@ -34,42 +42,42 @@ def _table(names: Sequence[str], rows: Sequence[showing.Cells], width: int = 0) 
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    boxed = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in names:
-        table.add_column(Text(showing.printable(name)), overflow="fold")
+        boxed.add_column(Text(showing.printable(name)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(text := showing.cell(each, width), _STYLES.get(text, "")) for each in row))
-    Console().print(table)
+        boxed.add_row(*(Text(text := showing.cell(each, width), _STYLES.get(text, "")) for each in row))
+    Console().print(boxed)
 
 
 def error(message: str) -> None:
     sys.stdout.flush()
-    for line in message.split("\n"):
-        _line(line, "" if line.startswith(" ") else "red", sys.stderr)
+    for each in message.split("\n"):
+        line(each, "" if each.startswith(" ") else "red", sys.stderr)
 
 
-def _warn(warnings: Sequence[object]) -> None:
+def warn(warnings: Sequence[object]) -> None:
     for each in warnings:
-        _line(f"warning: {each}", "yellow", sys.stderr)
+        line(f"warning: {each}", "yellow", sys.stderr)
 
 
 def run_result(result: PipelineResult) -> None:
-    _warn(result.warnings)
+    warn(result.warnings)
     if result.success:
-        _line(result.summary(), "bold yellow" if result.skipped else "bold green")
+        line(result.summary(), "bold yellow" if result.skipped else "bold green")
     else:
-        _line(f"[FAIL] {result.pipeline_name}: nothing was written", "bold red")
+        line(f"[FAIL] {result.pipeline_name}: nothing was written", "bold red")
     if result.validation_results:
         print()
         rules = [(each.severity, each.check_name or each.code, each.message) for each in result.validation_results]
-        _table(("result", "rule", "detail"), rules)
+        table(("result", "rule", "detail"), rules)
     for rule in result.validation_results:
         if rule.sample_rows:
-            _line(f"\nSome rows that fail {rule.code}:")
-            _table(list(rule.sample_rows[0]), [list(row.values()) for row in rule.sample_rows], 30)
+            line(f"\nSome rows that fail {rule.code}:")
+            table(list(rule.sample_rows[0]), [list(row.values()) for row in rule.sample_rows], 30)
     if written := [*result.output_metrics, *result.side_outputs]:
         print()
-        _table(
+        table(
             ("wrote", "path", "format", "mode", "rows"),
             [(w.role, w.path, w.format, w.mode, f"{w.rows_written:,}") for w in written],
         )
@@ -78,31 +86,32 @@ def run_result(result: PipelineResult) -> None:
         error(result.error)
     else:
         reason = f" ({result.engine_reason})" if result.engine != "embedded" else ""
-        _line(f"\n{result.seconds:.2f} s on the {result.engine} engine{reason}", "dim")
+        line(f"\n{result.seconds:.2f} s on the {result.engine} engine{reason}", "dim")
 
 
 def check_result(file: str, result: CheckResult) -> None:
-    _warn(result.warnings)
+    warn(result.warnings)
     if result.error:
         error(result.error)
-        _line(f"[FAIL] {file}: {len(result.problems)} problem(s)", "bold red")
+        line(f"[FAIL] {file}: {len(result.problems)} problem(s)", "bold red")
     else:
         reason = f" ({result.engine_reason})" if result.engine != "embedded" else ""
-        _line(f"[OK] {file}: no problems; it would run on the {result.engine} engine{reason}", "green")
+        where = f"; it would run on the {result.engine} engine{reason}" if result.engine else ""
+        line(f"[OK] {file}: no problems{where}", "green")
 
 
 def explanation(explained: Explanation) -> None:
-    _line(f"Engine: {explained.engine} ({explained.engine_reason})\n")
-    _line("Plan, from each destination back to its sources", "bold")
-    _line(explained.plan)
+    line(f"Engine: {explained.engine} ({explained.engine_reason})\n")
+    line("Plan, from each destination back to its sources", "bold")
+    line(explained.plan)
     for output in explained.outputs:
-        _line(f"\nLineage of {output.path}", "bold")
-        _table(("column", "made from"), [(name, ", ".join(found) or "-") for name, found in output.lineage.items()])
-        _line(f"\nSQL for {output.path}", "bold")
-        _line(output.sql)
+        line(f"\nLineage of {output.path}", "bold")
+        table(("column", "made from"), [(name, ", ".join(found) or "-") for name, found in output.lineage.items()])
+        line(f"\nSQL for {output.path}", "bold")
+        line(output.sql)
 
 
 def preview(shown: Preview) -> None:
-    _line(f"After {shown.after}:", "bold")
+    line(f"After {shown.after}:", "bold")
     separator = "\n" if sys.stdout.isatty() else ": "
-    _table([f"{name}{separator}{kind}" for name, kind in shown.columns], shown.rows, 40)
+    table([f"{name}{separator}{kind}" for name, kind in shown.columns], shown.rows, 40)

@@ -1,0 +1,1 @@
+"""One module per command. Its `execute` takes the parsed options and gives the exit code."""

@@ -1,0 +1,52 @@
+"""Starts a command. Exit codes: 0 for success, 1 if the run or a check failed, 2 for bad usage."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from levada.cli.arguments import parse
+
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parse(arguments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Importing makes many objects and no garbage, so collecting less often starts a run a tenth sooner.
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        getattr(stream, "reconfigure", dict)(errors="backslashreplace")
+    try:
+        return _dispatch(options)
+    except KeyboardInterrupt as interrupt:
+        _fail(options, str(interrupt) or "Interrupted. Nothing was published.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def _dispatch(options: Namespace) -> int:
+    from levada.errors import LevadaError
+
+    try:
+        return int(importlib.import_module(f"levada.cli.commands.{options.command}").execute(options))
+    except LevadaError as error:
+        _fail(options, str(error), problems=error.problems)
+        return 1
+
+
+def _fail(options: Namespace, message: str, **more: Any) -> None:
+    from levada.cli import display
+
+    if options.json:
+        display.print_json({"success": False, "error": message, **more})
+    else:
+        display.error(message)

@@ -1,0 +1,33 @@
+"""From options to what the Python API takes."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+from levada.document.load import read_params
+from levada.document.params import Typed
+from levada.errors import LevadaError
+from levada.runner.job import Request
+
+
+def settings(options: Namespace) -> dict[str, Any]:
+    """The fields of a request that this command has flags for."""
+    return {key: value for key, value in vars(options).items() if key in _SETTINGS}
+
+
+def request(options: Namespace) -> Request:
+    params = read_params(options.params) if options.params else {}
+    params |= {name: Typed(value) for name, value in options.param}
+    return Request(document=options.file, params=params, **settings(options))
+
+
+def pipeline_request(options: Namespace) -> Request:
+    from levada.runner.dispatch import is_workflow
+
+    if is_workflow(options.file):
+        raise LevadaError(f"{options.file} is a workflow, and {options.command} takes one of its pipelines")
+    return request(options)
+
+
+_SETTINGS = ("engine", "memory_limit", "threads", "full_refresh")
