@@ -65,7 +65,7 @@ def fingerprint(folder, ignored=("ingestion_ts",)):
         rows = connection.read_parquet(f"{folder}/**/*.parquet", hive_partitioning=True)
         names = sorted(each for each in rows.columns if each not in ignored)
         values = ", ".join(f'CAST("{each}" AS VARCHAR)' for each in names)
-        return names, rows.aggregate(f"count(*), sum(hash({values}))").fetchone()
+        return names, rows.aggregate(f"count(*), sum(hash({values}))").fetchall()[0]
 
 
 def compare(title, folder, contenders, repeats=3, outputs=("out",)):

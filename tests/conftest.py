@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from levada import Levada
+from tests.spark_session import local_spark
 
 os.environ["TZ"] = "UTC"
 time.tzset()
@@ -19,8 +20,17 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def pytest_generate_tests(metafunc):
+    marks = {each.name for each in metafunc.definition.iter_markers()}
+    if "levada" in metafunc.fixturenames and "engines" in marks and "embedded_only" not in marks:
+        metafunc.parametrize("levada", ["embedded", pytest.param("spark", marks=pytest.mark.spark)], indirect=True)
+
+
 @pytest.fixture
-def levada():
-    instance = Levada(engine="embedded")
+def levada(request):
+    engine = getattr(request, "param", "embedded")
+    if engine == "spark":
+        local_spark()
+    instance = Levada(engine=engine)
     yield instance
     instance.stop()

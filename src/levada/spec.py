@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import importlib
 import typing
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -44,17 +46,19 @@ class Unreadable(Struct):
     written: str
 
 
-def joined_sql(function: str, arguments: Sequence[str]) -> Sql:
-    """A call whose arguments keep their placeholders."""
-
-    def spelled(texts: Iterable[str]) -> str:
-        return f"{function}({', '.join(each + chr(10) * ('--' in each) for each in texts)})"
-
-    result = Sql(spelled(arguments))
-    templates = [getattr(each, "template", None) for each in arguments]
+def joined_text(parts: Sequence[str]) -> Sql:
+    """SQL put together from parts that keep their placeholders."""
+    result = Sql("".join(parts))
+    templates = [getattr(each, "template", None) for each in parts]
     if any(templates):
-        result.template = spelled(template or each for template, each in zip(templates, arguments, strict=True))
+        result.template = "".join(template or each for template, each in zip(templates, parts, strict=True))
     return result
+
+
+def joined_sql(function: str, arguments: Sequence[str]) -> Sql:
+    # A line break ends any comment in an argument.
+    parts = [part for each in arguments for part in (", ", each, "\n" * ("--" in each))]
+    return joined_text([f"{function}(", *parts[1:], ")"])
 
 
 def place_of(value: object) -> Location | None:
@@ -104,6 +108,20 @@ def options_of(spec: type[Spec]) -> tuple[Option, ...]:
     return tuple(found)
 
 
+Extensions = Mapping[tuple[str, str], type[Spec]]
+"""A caller's own members, by their family's noun and their name."""
+_extensions: ContextVar[Extensions] = ContextVar("extensions")
+
+
+@contextmanager
+def extended_with(extensions: Extensions) -> Iterator[None]:
+    token = _extensions.set(extensions)
+    try:
+        yield
+    finally:
+        _extensions.reset(token)
+
+
 class Family:
     """Specs that one key tells apart, as `type` does for steps."""
 
@@ -121,6 +139,8 @@ class Family:
         return register
 
     def find(self, name: str) -> type[Spec] | None:
+        if own := _extensions.get({}).get((self.noun, name)):
+            return own
         if module := self._modules if isinstance(self._modules, str) else self._modules.get(name):
             importlib.import_module(module)
         return self._members.get(name) or self.members().get(name)

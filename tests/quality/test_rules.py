@@ -56,7 +56,7 @@ FORMATS = {
     "uuid": ("123E4567-e89b-12d3-a456-426614174000", "123e4567e89b12d3a456426614174000"),
     "phone": ("+1 (555) 010-0", "555-01"),
     "integer": ("+07", "1.0"),
-    "number": ("-1.50", "1."),
+    "number": ("-1.50", "1,5"),
     "percentage": ("12.5 %", "%"),
     "date": ("2026-13-45", "2026-1-4"),
     "timestamp": ("2026-01-04T01:02:03 anything", "2026-01-04"),
@@ -71,7 +71,9 @@ FORMATS = {
 
 
 def test_each_format_takes_one_value_and_refuses_the_other(levada):
-    content = "\n".join(",".join(row) for row in [FORMATS, *zip(*FORMATS.values(), strict=True)])
+    content = "\n".join(
+        ",".join(f'"{each}"' for each in row) for row in [FORMATS, *zip(*FORMATS.values(), strict=True)]
+    )
     rules = [{"type": "invalid_count", "column": name, "valid_format": name, "must_be": "= 0"} for name in FORMATS]
     succeed(levada, checked(*rules, content=content, outputs=QUARANTINE))
     assert (len(rows_in("good")), [row[-1] for row in rows_in("bad")]) == (

@@ -44,6 +44,7 @@ def run_with_fault(document, position, fault, can_exchange):
         real_exchange(self, first, second)
 
     LocalFiles.exchange = exchange
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.addaudithook(watch)
     try:
         succeeded = Levada(engine="embedded", threads=1).run(document).success

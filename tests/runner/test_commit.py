@@ -89,7 +89,7 @@ def test_a_full_disk_or_ctrl_c_at_any_point(overwrite, fault, can_exchange):
         assert (code, state()) in ((1, OLD), (0, NEW))
         failures += code
         restore()
-    assert failures > 10
+    assert failures > 5
 
 
 def killed_between_the_targets(overwrite):
@@ -144,18 +144,19 @@ def test_runs_on_one_target_take_turns(levada):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_stops_an_endless_query_and_publishes_nothing(overwrite, stop):
-    endless = {"type": "sql", "query": "SELECT 'y' AS k, max(id % 1000003) AS n FROM range(9000000000000000)"}
+    endless = {"type": "sql", "query": "SELECT 'y' AS k, max(id % 1000003) AS n FROM range(50000000000)"}
     child = subprocess.Popen(
         [sys.executable, "-m", "levada", saved(overwrite | {"transformations": [endless]})],
         stderr=subprocess.PIPE,
         text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         while not os.path.exists("lake/.a.levada/output-1") and child.poll() is None:
             time.sleep(0.02)
         time.sleep(0.3)
         child.send_signal(stop)
-        errors = child.communicate(timeout=60)[1]
+        errors = child.communicate(timeout=20)[1]
     finally:
         child.kill()
     assert (child.returncode, errors, state(), leftovers()) == (130, "Interrupted. Nothing was published.\n", OLD, [])

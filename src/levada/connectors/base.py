@@ -9,7 +9,8 @@ from msgspec import Struct, field
 
 from levada.errors import LevadaError, UnsupportedError, located
 from levada.plan.lowering import Step
-from levada.plan.nodes import Node, Scan
+from levada.plan.nodes import Node, Scan, Values
+from levada.pycode import Code, Invoke, invoke
 from levada.spec import Family, Path, Spec, Tagged, Text, options_of, place_of
 from levada.sql import types
 from levada.sql.database import Connection
@@ -18,7 +19,7 @@ from levada.sql.expressions import Column
 from levada.sql.parse import parse_schema, parse_type
 from levada.sql.types import Field
 
-_MODULES = {name: f"levada.connectors.{name}" for name in ("csv", "json", "parquet", "txt", "view")}
+_MODULES = {name: f"levada.connectors.{name}" for name in ("csv", "json", "parquet", "txt", "view", "avro", "fixed")}
 SOURCES = Family("source", "format", _MODULES, retired={"text": 'Did you mean "txt"?'})
 DESTINATIONS = Family("destination", "format", _MODULES, retired=SOURCES.retired)
 
@@ -32,6 +33,10 @@ GUESS_MISSED = "a value does not fit the type guessed from the first rows"
 UNLOCATED_FLAW = "a record is malformed"
 
 
+class NoFilesError(LevadaError):
+    """A source's path is absent or holds no data."""
+
+
 class Reading(Struct, kw_only=True):
     """How sources are opened. A run starts quick, and tries again with more care when that fails."""
 
@@ -41,6 +46,10 @@ class Reading(Struct, kw_only=True):
     """Infer types from every row, not from a sample."""
     by_record: bool = False
     """Parse text files in the slower way that knows each record's line and takes untidy files."""
+    open_on_spark: Callable[[Any], Node] | None = None
+    """Set on the Spark engine, which opens a source, or a catalog table by name, in its own way."""
+    unchecked: bool = False
+    """Nothing will be run, so no source is read beyond its sample."""
     declared_only: bool = False
     """Open no source that declares its schema."""
 
@@ -57,9 +66,16 @@ class Table:
     """The types come from a sample, and the scan checks them."""
     incomplete: bool = False
     """The sample may have missed columns, or shown nothing of one."""
+    empty_columns: frozenset[str] = frozenset()
+    """Columns that are text only because no value was seen in them."""
     has_careful_mode: bool = False
     """`Reading.by_record` would change how it is read."""
     in_memory: bool = False
+    needs_spark: bool = False
+    stands_for: Table | None = None
+    """The table that this one is a copy of."""
+    row_count: int | None = None
+    """Known once the whole source has been checked."""
 
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
         """DuckDB SQL that gives the fields at these positions as these columns."""
@@ -72,6 +88,14 @@ class Table:
         """SQL for the number of rows, if that needs no scan."""
         return None
 
+    def spark_call(self) -> Invoke:
+        """The Python call that gives the fields as a DataFrame. Without one, Spark is handed a copy of the data."""
+        raise UnsupportedError(f"Spark cannot read {self.label} by itself")
+
+    def spark_objects(self) -> dict[str, Any]:
+        """Variables that `spark_call` uses."""
+        return {}
+
     def scan(self) -> Scan:
         return Scan(source=self, columns=tuple(Column(each.type, each.name) for each in self.fields))
 
@@ -83,6 +107,11 @@ def table_of(scan: Scan) -> Table:
 
 class Options(Spec, kw_only=True, rename="camel"):
     spark_options: ClassVar[frozenset[str] | None] = frozenset()
+
+    def as_written(self) -> dict[str, Any]:
+        """The options given, under Spark's own spelling of their names."""
+        spellings = {each.key.lower(): each.key for each in options_of(type(self))} | self.aliases
+        return {spellings.get(key.lower(), key): value for key, value in self.given.items()}
 
     def for_spark_only(self) -> dict[str, Any]:
         known = {each.key.lower() for each in options_of(type(self))} | set(map(str.lower, self.aliases))
@@ -125,6 +154,8 @@ class Destination(Tagged, kw_only=True):
 
 class Source(Tagged, kw_only=True):
     family: ClassVar[Family] = SOURCES
+    spark_reader: ClassVar[str] = ""
+    """The portable function that reads this format on Spark."""
 
     path: Annotated[list[Path], "A file, folder or glob, or a list of them; or a view's name."]
     schema: Annotated[
@@ -133,11 +164,14 @@ class Source(Tagged, kw_only=True):
     ] = None
     rejects: Annotated[Destination | None, "Receives each malformed record, which would otherwise stop the run."] = None
     options: Options = field(default_factory=Options)
+    optional: Annotated[bool, "With a `schema`: if nothing is at the path yet, read an empty table."] = False
     ingestion_ts: Annotated[bool, "For `input` only: whether to add the run's time as a last column."] = True
 
     def validate(self) -> None:
         if not self.path or not all(each.strip() for each in self.path):
             raise self.refuse("the path is empty")
+        if self.optional and not self.schema:
+            raise self.refuse('an optional source needs a "schema", for when there are no files to take it from')
         self.declared()
 
     def declared(self) -> list[Field]:
@@ -158,7 +192,24 @@ class Source(Tagged, kw_only=True):
             table = Table()
             table.label, table.fields = self.path[0], [*self.declared(), *(REJECT_FIELDS if self.rejects else ())]
             return table.scan()
-        return self.open(reading).scan()
+        try:
+            return self.open(reading).scan()
+        except NoFilesError:
+            if not self.optional:
+                raise
+            return self.empty()
+
+    def spark_options(self) -> dict[str, Any]:
+        return self.options.as_written()
+
+    def spark_call(self, fields: Sequence[Field], options: dict[str, Any], **checks: Any) -> Invoke:
+        schema = {each.name: each.type.ddl for each in fields}
+        checks = {key: value for key, value in {**checks, "rejects": bool(self.rejects)}.items() if value}
+        return invoke(self.spark_reader, Code("spark"), list(self.path), schema, options, **checks)
+
+    def empty(self) -> Node:
+        fields = [*self.declared(), *(REJECT_FIELDS if self.rejects else ())]
+        return Values(columns=tuple(Column(each.type, each.name) for each in fields), rows=())
 
     def open(self, reading: Reading) -> Table:
         raise NotImplementedError

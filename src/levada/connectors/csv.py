@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
@@ -84,9 +84,16 @@ class CsvReadOptions(FileOptions, kw_only=True):
 class CsvSource(Source, kw_only=True):
     """Delimited text. Nothing between two separators is null, and `""` is empty text."""
 
+    spark_reader: ClassVar[str] = "read_csv"
+
     options: Annotated[CsvReadOptions, "Spark's option names, in any letter case."] = field(
         default_factory=CsvReadOptions
     )
+
+    def spark_options(self) -> dict[str, Any]:
+        ignored = ("multiLine", "enforceSchema", "samplingRatio")
+        options = {key: value for key, value in super().spark_options().items() if key not in ignored}
+        return options | ({"sep": self.options.separator} if self.options.separator else {})
 
     def open(self, reading: Reading) -> Table:
         return CsvTable(self, reading)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import mmap
 import os
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
 
@@ -17,6 +17,7 @@ from levada.connectors.file_table import FileTable
 from levada.connectors.listing import file_list, shown
 from levada.connectors.text_types import Formats, Guess
 from levada.errors import LevadaError, Location
+from levada.portable.headers import column_names
 from levada.sql import types
 from levada.sql.database import Connection
 from levada.sql.duckdb_text import quote_text
@@ -97,10 +98,7 @@ class CsvTable(FileTable):
         if len(fields) > MAX_COLUMNS:
             raise LevadaError(f"a table may have {MAX_COLUMNS:,} columns at most", Location(shown(file), line))
         if self.options.header:
-            counts = Counter(each.lower() for each in fields)
-            names = [
-                f"_c{at}" if not name else name + str(at) * (counts[name.lower()] > 1) for at, name in enumerate(fields)
-            ]
+            names = column_names(fields)
         else:
             declared = [each.name for each in self.declared.values() if each.name not in self.listing.partitions]
             by_position = declared and not any(each.startswith("_c") for each in declared)
@@ -142,12 +140,23 @@ class CsvTable(FileTable):
 
         if unknown and self.options.infer_schema:
             self.look(unknown, ask)
-        self.incomplete = self.guessed and not all(each.seen for each in guesses.values())
+        self.empty_columns = frozenset(column.name for column, guess in guesses.items() if not guess.seen)
+        self.incomplete = self.guessed and bool(self.empty_columns)
         return guesses
 
     @cached_property
     def _spool(self) -> records.Spool:
         return records.Spool(self.reading.scratch(), self.encoding, self.dialect.record)
+
+    def spark_options(self) -> dict[str, Any]:
+        options = super().spark_options() | ({"sep": self.dialect.separator} if self.dialect.separator != "," else {})
+        # Spark can split a file between tasks only if no record spans lines, which holds where there is no quote.
+        is_checked = self.row_count is not None and not any(each.endswith((".gz", ".bz2")) for each in self.files)
+        return options | ({"multiLine": False} if is_checked and not any(map(self._has_quote, self.files)) else {})
+
+    def _has_quote(self, file: str) -> bool:
+        with open(file, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return content.find(self.dialect.quote.encode()) >= 0
 
     def layout(self, file: str) -> Hashable:
         return self.starts[file]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
 
 import duckdb
 from msgspec import Struct
@@ -13,6 +14,7 @@ from levada.connectors.base import GUESS_MISSED, REJECT_FIELDS, UNLOCATED_FLAW, 
 from levada.connectors.listing import FileOptions, Listing, list_files
 from levada.connectors.text_types import Formats, Guess
 from levada.errors import LevadaError, suggestion
+from levada.pycode import Invoke
 from levada.sql import types
 from levada.sql.database import Connection, connect, scratch
 from levada.sql.duckdb_text import Printer, column_name, quote_text
@@ -126,6 +128,27 @@ class FileTable(Table):
         )
         data_fields = [Field(each.name, each.value.type) for each in self.conversions]
         self.fields = [*data_fields, *(REJECT_FIELDS if self.source.rejects else ())]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether Spark's own reader is known to give the same rows."""
+        return bool(self.source.spark_reader) and not self.by_record
+
+    def spark_options(self) -> dict[str, Any]:
+        """The source's options, with what was recognised in the files."""
+        return self.source.spark_options()
+
+    def spark_call(self) -> Invoke:
+        if not self.source.spark_reader:
+            return super().spark_call()
+        fields = self.fields[: len(self.conversions)]
+        guessed = [
+            each.name
+            for each in self.conversions
+            if each.name.lower() not in self.declared and not isinstance(each.value, Column)
+        ]
+        checks = {"guessed": guessed} if self.row_count is None else {"verified": True}
+        return self.source.spark_call(fields, self.spark_options(), **checks)
 
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
         flaws = [*[self.flaw] * self.by_record, *(each.flaw for each in self.conversions if each.flaw)]

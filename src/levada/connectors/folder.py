@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar, Literal
 
 from levada.connectors.base import Destination, Options
 from levada.errors import LevadaError
+from levada.pycode import Code, Invoke, invoke
 from levada.sql.expressions import Column, Expr
 
 WRITE_SPARK_OPTIONS = frozenset({"timezone"})
@@ -45,6 +46,10 @@ class FolderDestination(Destination, kw_only=True):
     @property
     def _is_gzipped(self) -> bool:
         return getattr(self.options, "compression", None) == "gzip"
+
+    def spark_call(self, frame: Code, folder: str | Code) -> Invoke:
+        """The Python call that writes `frame` to a new folder and gives the number of rows."""
+        return invoke("write_files", frame, folder, self.tag, list(self.partition_by), self.options.as_written())
 
     def stored(self, columns: Sequence[Column]) -> Stored:
         """The columns as DuckDB's writer must be given them."""

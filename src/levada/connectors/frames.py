@@ -8,6 +8,8 @@ from typing import Any
 from levada.connectors.base import Table
 from levada.connectors.stored_types import spark_type
 from levada.errors import LevadaError, install_hint
+from levada.portable.quoting import spark_name
+from levada.pycode import Code, Invoke, invoke
 from levada.sql.database import Connection, scratch
 from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column
@@ -59,6 +61,13 @@ class ArrowTable(Table):
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
         outputs = [f"CAST(c{at} AS {each.type.storage}) AS {column_name(each)}" for at, each in wanted.items()]
         return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {self._name}"
+
+    def spark_call(self) -> Invoke:
+        schema = ", ".join(f"{spark_name(each.name)} {each.type.ddl}" for each in self.fields)
+        return invoke("spark.createDataFrame", Code(f"_{self._name}.to_pylist()"), schema)
+
+    def spark_objects(self) -> dict[str, Any]:
+        return {f"_{self._name}": self.data}
 
     def quick_count(self) -> str | None:
         return f"SELECT {self.data.num_rows}"

@@ -58,6 +58,8 @@ class JsonReadOptions(FileOptions, kw_only=True):
 class JsonSource(Source, kw_only=True):
     """JSON objects. Fields are sorted by name, whole numbers are bigint, and dates stay text."""
 
+    spark_reader: ClassVar[str] = "read_json"
+
     options: Annotated[JsonReadOptions, "Spark's option names, in any letter case."] = field(
         default_factory=JsonReadOptions
     )
@@ -80,6 +82,7 @@ class JsonTable(FileTable):
         self._inferred = StructType(())
         self.look([self._object], self._infer)
         self.incomplete = self.guessed
+        self.empty_columns = frozenset(name for name, shape in self._shape.items() if shape == "NULL")
         stored = {each.name.lower(): each for each in self._inferred.fields}
         absent = [
             each
@@ -146,6 +149,18 @@ class JsonTable(FileTable):
     @cached_property
     def _spool(self) -> records.Spool:
         return records.Spool(self.reading.scratch(), self.encoding)
+
+    def spark_options(self) -> dict[str, Any]:
+        return super().spark_options() | ({"multiLine": True} if self.spans_lines else {})
+
+    @property
+    def spans_lines(self) -> bool:
+        return set(self.framing.values()) != {"newline_delimited"}
+
+    @property
+    def is_plain(self) -> bool:
+        # In a file of several documents that span lines, Spark silently reads only the first.
+        return super().is_plain and "unstructured" not in self.framing.values() and len(set(self.framing.values())) == 1
 
     def layout(self, file: str) -> Hashable:
         return self.framing[file]

@@ -11,7 +11,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Struct
 
-from levada.connectors.base import Options
+from levada.connectors.base import NoFilesError, Options
 from levada.errors import LevadaError, UnsupportedError, located, suggestion
 from levada.portable.datasets import DEFAULT_PARTITION, is_hidden, unescape_partition
 from levada.spec import Text, place_of
@@ -69,7 +69,7 @@ def list_files(paths: Sequence[str], options: FileOptions) -> Listing:
         with located(place_of(path)):
             found = {file: base for match in _matches(path) for file, base in _files(match, options, notes)}
             if not found:
-                raise LevadaError(f"there are no data files in {path}", hint=" ".join(notes))
+                raise NoFilesError(f"there are no data files in {path}", hint=" ".join(notes))
             bases |= found
     if options.base_path:
         bases = dict.fromkeys(bases, local_path(options.base_path))
@@ -96,7 +96,7 @@ def _matches(path: str) -> list[str]:
         return found
     folder, name = os.path.split(absolute)
     hint = suggestion(name, os.listdir(folder)) if os.path.isdir(folder) else "That folder does not exist."
-    raise LevadaError(f"nothing matches {path} (looked in {folder})", hint=hint)
+    raise NoFilesError(f"nothing matches {path} (looked in {folder})", hint=hint)
 
 
 def _files(path: str, options: FileOptions, notes: list[str]) -> Iterator[tuple[str, str]]:

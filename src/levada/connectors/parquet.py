@@ -34,6 +34,8 @@ class ParquetReadOptions(FileOptions, kw_only=True):
 class ParquetSource(Source, kw_only=True):
     """Parquet files. Their columns are merged by name, and `name=value` folders become columns, placed last."""
 
+    spark_reader: ClassVar[str] = "read_parquet"
+
     options: Annotated[ParquetReadOptions, "Spark's option names, in any letter case."] = field(
         default_factory=ParquetReadOptions
     )
@@ -111,6 +113,10 @@ class ParquetTable(FileTable):
         present = {each.name.lower() for each in self._layouts[files[0]]}
         names = [quote_identifier(each.name) if each.name.lower() in present else "NULL" for each in wanted]
         return [f"CAST({name} AS {each.type.storage})" for name, each in zip(names, wanted, strict=True)], reader(files)
+
+    @property
+    def is_plain(self) -> bool:
+        return len(set(self._layouts.values())) == 1
 
     def quick_count(self) -> str | None:
         return f"SELECT sum(num_rows) FROM parquet_file_metadata({file_list(self.files)})"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from levada.connectors.base import Table
 from levada.connectors.parquet import reader, without_voids
+from levada.pycode import Invoke, invoke
 from levada.sql.duckdb_text import Printer, column_name, quote_text
 from levada.sql.expressions import Column
 from levada.sql.types import Field
@@ -29,6 +30,13 @@ class SnapshotTable(Table):
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
         outputs = [f"c{at} AS {column_name(each)}" for at, each in wanted.items()]
         return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {reader(self.files)}"
+
+    def spark_call(self) -> Invoke:
+        stored = ", ".join(f"c{at} {each.type.ddl}" for at, each in enumerate(self.fields))
+        reader = invoke("spark.read.schema", stored)
+        reader.then = invoke(".parquet", f"file:{self.files[0]}")
+        reader.then.then = invoke(".toDF", *(each.name for each in self.fields))
+        return reader
 
     def quick_count(self) -> str | None:
         return f"SELECT count(*) FROM {reader(self.files)}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import field
 
@@ -30,6 +30,8 @@ class TextReadOptions(FileOptions, kw_only=True):
 @SOURCES.member("txt")
 class TextSource(Source, kw_only=True):
     """One string column, `value`."""
+
+    spark_reader: ClassVar[str] = "read_text"
 
     options: Annotated[TextReadOptions, "Spark's option names, in any letter case."] = field(
         default_factory=TextReadOptions
@@ -71,7 +73,7 @@ class _TextTable(FileTable):
         value = "content"
         if not self.options.wholetext:
             parts = f"string_split(content, {quote_text(self.options.line_sep or '')})"
-            value = f"unnest(list_filter({parts}, lambda part, at: part <> '' OR at < len({parts})))"
+            value = f"unnest(list_filter({parts}, lambda part, place: part <> '' OR place < len({parts})))"
         return f"(SELECT file_index, {value} AS raw FROM read_text({file_list(files)}))"
 
 

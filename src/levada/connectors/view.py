@@ -15,7 +15,7 @@ VIEWS: dict[str, Node] = {}
 
 
 class UnknownViewError(UnsupportedError):
-    """Spark's catalog may have it."""
+    """Spark's catalog may have it, unless it looks like a slip."""
 
     def __init__(self, name: str, known: list[str]) -> None:
         super().__init__(f'there is no view "{name}"', hint=suggestion(name, known, "Views here"))

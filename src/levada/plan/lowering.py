@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Annotated, ClassVar, Protocol
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, Protocol
 
 from msgspec import Struct, field
 
@@ -55,6 +55,12 @@ class StopIfEmpty(Action, frozen=True, kw_only=True):
     message: str
 
 
+class OnSpark(Action, frozen=True, kw_only=True):
+    """A user's PySpark code, given the rows as a DataFrame. The rest of the plan depends on what it returns."""
+
+    work: Callable[[Any], object]
+
+
 class Show(Action, frozen=True, kw_only=True):
     actions: tuple[str, ...]
     label: str
@@ -87,6 +93,7 @@ class SqlBinding(Protocol):
 
 class Context(Protocol):
     variables: dict[str, object]
+    on_spark: bool
 
     @property
     def sql(self) -> SqlBinding: ...
@@ -96,10 +103,13 @@ class Context(Protocol):
 
     def steps(self, steps: Sequence[Step], rows: Node) -> Node: ...
 
+    def name(self, name: str, rows: Node) -> None:
+        """Make a further data set, for later steps and outputs to read."""
+
     def define_view(self, name: str, rows: Node) -> None: ...
 
     def act(self, action: Action) -> list[object] | None:
-        """For a `Distinct`, the values, or None while the document is only being checked."""
+        """For a `Distinct` the values, for `OnSpark` its one result, or None while the document is only being checked."""
 
     def warn(self, message: str, location: Location | None = None) -> None: ...
 

@@ -20,6 +20,8 @@ class Item(Struct, frozen=True):
     columns: tuple[Column, ...]
     text: str | None = None
     """The author's Spark SQL, which Spark is given in preference to a printed `value`."""
+    aliased: bool = False
+    """`text` is a whole select-list item that names its columns itself."""
 
 
 class Node(Struct, frozen=True, eq=False, kw_only=True):

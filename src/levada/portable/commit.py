@@ -11,7 +11,7 @@ import contextlib
 import json
 import os
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Callable
 
 from levada.portable.datasets import SUCCESS, Dataset, is_hidden
@@ -94,19 +94,32 @@ class Commit:
             self._datasets[target] = Dataset(self._files, target, read_as_input)
         return self._datasets[target]
 
-    def staging_folder(self, dataset: Dataset) -> str:
-        """A new path, on the target's file system, for an engine to write one output to."""
+    def stage(
+        self,
+        dataset: Dataset,
+        file_format: str,
+        mode: str | None,
+        partition_by: Sequence[str],
+        write: Callable[[str], int],
+        only_with_rows: bool = False,
+    ) -> int:
+        """Have `write` put one output in a new folder on the target's file system and give its number of rows."""
+        if not dataset.admits(mode, file_format, partition_by):
+            return 0
         self._staged += 1
-        return f"{work_folder(dataset.path)}/output-{self._staged}"
-
-    def add(self, dataset: Dataset, mode: str | None, folder: str) -> None:
+        folder = f"{work_folder(dataset.path)}/output-{self._staged}"
+        count = write(folder)
+        written = {name: f"{folder}/{name}" for name in self._files.names(folder) if not is_hidden(name)}
+        if count and not written:
+            raise RefusalError(f"the rows for {dataset.path} went to a disk that this process does not share")
+        if only_with_rows and not count:
+            # No rows need no folder, but those of an earlier run must not linger.
+            if mode == "append" or not dataset.data_files():
+                return 0
+            mode = mode or "overwrite"
         self._files.flush(folder)
-        dataset.apply(mode, {name: f"{folder}/{name}" for name in self._files.names(folder) if not is_hidden(name)})
-
-    def restart(self) -> None:
-        """Forget what was staged."""
-        self._datasets.clear()
-        self._clear()
+        dataset.apply(mode, written)
+        return count
 
     def publish(self) -> None:
         changed = [each for each in self._datasets.values() if each.changed]

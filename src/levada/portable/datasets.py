@@ -82,6 +82,11 @@ class Dataset:
         named_as_data = bool(re.fullmatch(_PART_FILE, base) or (folders and _format_of(base)))
         return named_as_data or f"{self.path}/{name}" in self._read_as_input
 
+    @staticmethod
+    def keeps_files(mode: str | None, partition_by: Sequence[str]) -> bool:
+        """Whether new files will lie beside old ones, and so must fit them."""
+        return mode == "append" or (mode == "overwrite_partitions" and bool(partition_by))
+
     def admits(self, mode: str | None, file_format: str, partition_by: Sequence[str]) -> bool:
         """Whether an output is to be written. Refuses one that would harm what is there."""
         if mode in ("ignore", "error") and (self._exists or self.changed):

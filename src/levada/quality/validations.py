@@ -83,10 +83,9 @@ class Split:
     def invalid(self, annotate: str | None) -> Node:
         outputs: list[build.Output] = list(self._columns)
         if annotate:
-            codes: list[Expr] = [call("case", flag, literal(code)) for code, flag in self._flags] or [
-                literal(None, types.STRING)
-            ]
-            outputs.append(build.named(call("array_compact", call("array", *codes)), str(annotate)))
+            none = cast(call("array"), types.ArrayType(types.STRING))
+            codes = [call("if", flag, call("array", literal(code)), none) for code, flag in self._flags] or [none]
+            outputs.append(build.named(call("flatten", call("array", *codes)), str(annotate)))
         return build.project(build.filter_rows(self._marked, self._is_rejected), outputs)
 
 

@@ -9,7 +9,7 @@ from levada.errors import LevadaError
 from levada.plan import lowering
 from levada.plan.lowering import Action
 from levada.plan.nodes import Node
-from levada.runner import showing
+from levada.runner import on_spark, showing
 
 
 class Monitor:
@@ -47,6 +47,8 @@ class Looker:
         if isinstance(action, lowering.Show):
             self._monitor.debug(showing.debug_text(action, self._queries.pop(id(action)), self._engine))
             return None
+        if isinstance(action, lowering.OnSpark):
+            return [on_spark.apply(action.work, action.query, self._engine)]
         values = [row[0] for row in self._engine.rows(action.query)]
         if isinstance(action, lowering.StopIfEmpty) and not values[0]:
             raise SkippedError(action.message)

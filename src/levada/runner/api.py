@@ -7,11 +7,14 @@ import typing
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from levada.connectors.base import DESTINATIONS, SOURCES
 from levada.connectors.view import VIEWS, qualified
 from levada.document.load import Written
+from levada.engines.spark import session
+from levada.runner.dispatch import run_document
 from levada.runner.job import EngineName, Request
 from levada.runner.results import PipelineResult
-from levada.runner.run import run
+from levada.spec import Spec
 
 if TYPE_CHECKING:
     from levada.runner.inspection import CheckResult, Explanation, Preview
@@ -42,6 +45,7 @@ class Levada:
         if engine not in typing.get_args(EngineName):
             raise ValueError(f"engine is auto, embedded or spark, not {engine!r}")
         self._input_view = input_view
+        self._own: dict[tuple[str, str], type[Spec]] = {}
         self._fixed: dict[str, Any] = {
             "engine": engine,
             "spark": spark or {},
@@ -50,7 +54,7 @@ class Levada:
         }
 
     def _request(self, document: Written, params: Params, **more: Any) -> Request:
-        return Request(document=document, params=params or {}, **self._fixed | more)
+        return Request(document=document, params=params or {}, extensions=self._own, **self._fixed | more)
 
     def run(
         self,
@@ -65,7 +69,9 @@ class Levada:
         `input_df` replaces the input, `columns` adds constants before the steps, and `input_view` names the input.
         """
         view = _view_name(input_view or self._input_view)
-        return run(self._request(config_path, params, input_df=input_df, columns=columns or {}, input_view=view))
+        return run_document(
+            self._request(config_path, params, input_df=input_df, columns=columns or {}, input_view=view)
+        )
 
     def run_from_dict(
         self,
@@ -98,8 +104,37 @@ class Levada:
         return preview(self._request(document, params), step, rows)
 
     def stop(self) -> None:
-        """End the session: forget its views."""
+        """Forget the views, and stop the Spark session if Levada started it."""
         VIEWS.clear()
+        session.stop()
+
+    @property
+    def spark(self) -> Any:
+        """The Spark session, which is started if there is none."""
+        return session.session(self._fixed["spark"])
+
+    def register_reader(self, format_name: str, reader_cls: type) -> None:
+        """For every run in this process. The classes are described in `levada.extensions`."""
+        from levada.runner import extensions
+
+        SOURCES.member(format_name.lower())(extensions.source_for(reader_cls))
+
+    def register_writer(self, format_name: str, writer_cls: type) -> None:
+        from levada.runner import extensions
+
+        DESTINATIONS.member(format_name.lower())(extensions.destination_for(writer_cls))
+
+    def register_transformation(self, name: str, transformation_cls: type) -> None:
+        """For this instance's runs: a PySpark class, or a native `Step`, which runs on both engines."""
+        from levada.runner import extensions
+
+        self._own["step", name] = extensions.step_for(transformation_cls)
+
+    def register_validator(self, name: str, validator_cls: type) -> None:
+        """For this instance's runs: a PySpark class, or a native `Rule`."""
+        from levada.runner import extensions
+
+        self._own["rule", name] = extensions.rule_for(validator_cls)
 
 
 class Pipeline:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from msgspec import structs
+from sqlglot import exp
+
 from levada.errors import LevadaError, located
 from levada.plan import build, nodes
 from levada.plan.nodes import Node
-from levada.plan.query import Tables, plan_query, scope_of
+from levada.plan.query import plan_query, scope_of
 from levada.plan.select_list import select_item
+from levada.runner.sources import Sources
 from levada.spec import place_of
 from levada.sql.bind import Binder, condition
 from levada.sql.expressions import TRUE, Column, Expr
@@ -20,8 +24,8 @@ from levada.sql.scope import Scope, UnknownColumnError
 class Binding:
     """The part of a step's context that turns text into expressions, by the function table."""
 
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
+    def __init__(self, sources: Sources) -> None:
+        self._sources, self._tables = sources, sources.table
         self._last: tuple[Node, Scope] | None = None
 
     def _scope(self, rows: Node) -> Scope:
@@ -61,12 +65,15 @@ class Binding:
         self, text: str, rows: Node, scope: Scope, grouped_by: Sequence[Column] | None
     ) -> list[build.Output]:
         try:
-            return select_item(parse_expression(text), scope, text)
+            tree = parse_expression(text)
+            outputs = select_item(tree, scope, text)
         except LevadaError:
             # A name that needs backticks is still a name.
             if not scope.named(text):
                 raise
             return [scope.column(text)]
+        aliased = isinstance(tree, exp.Alias | exp.Aliases)
+        return [structs.replace(each, aliased=aliased) if isinstance(each, nodes.Item) else each for each in outputs]
 
     def call(self, function: str, arguments: Sequence[Expr], rows: Node) -> Expr:
         return call(function, *arguments)

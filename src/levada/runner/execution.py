@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from levada.connectors.base import Destination
 from levada.connectors.folder import FolderDestination
 from levada.connectors.view import ViewDestination
 from levada.engines.base import Engine
@@ -37,6 +38,7 @@ class Execution:
         self._job, self._engine, self._commit, self._result, self._monitor = job, engine, commit, result, monitor
         self.metrics: list[OutputMetrics] = []
         self.views: dict[str, Node] = {}
+        self.unsent: list[tuple[Destination, Node]] = []
         self.plan = Plan()
         self.frame: Node | None = None
 
@@ -77,7 +79,7 @@ class Execution:
 
     def _replaces_a_source(self) -> bool:
         folders = [each.destination for each in self.plan.writes if isinstance(each.destination, FolderDestination)]
-        targets = tuple(self._commit.dataset(target_of(each)).path + "/" for each in folders)
+        targets = tuple(self._commit.dataset(target_of(each, self._job)).path + "/" for each in folders)
         return any(os.path.realpath(table.files[0]).startswith(targets) for table in self.plan.tables if table.files)
 
     def _rows_read(self) -> int:
@@ -119,24 +121,23 @@ class Execution:
                 rows = self._report(write.rows) if write.role == "report" else write.rows
                 if isinstance(destination, ViewDestination):
                     self.views[destination.name.lower()], count = self._engine.snapshot(rows, self._job.scratch)
-                else:
-                    assert isinstance(destination, FolderDestination)
+                elif isinstance(destination, FolderDestination):
                     count = self._stage_folder(write, destination, rows)
+                else:
+                    # It cannot join the commit, so it is computed now and sent after everything else is published.
+                    stored, count = self._engine.snapshot(rows, self._job.scratch)
+                    self.unsent.append((destination, stored))
             mode = destination.mode or "overwrite"
             self.metrics.append(OutputMetrics(destination.tag, str(destination.path), mode, count, role=write.role))
 
     def _stage_folder(self, write: Write, destination: FolderDestination, rows: Node) -> int:
-        dataset, mode = self._commit.dataset(target_of(destination)), mode_of(destination, self._job)
-        if not dataset.admits(mode, destination.tag, destination.partition_by):
-            return 0
-        folder = self._commit.staging_folder(dataset)
-        count = self._engine.write(conformed(rows, destination, dataset, mode), destination, folder)
-        # No failed rows need no folder, but those of an earlier run must not linger.
-        if count or write.role != "failed_rows" or (mode != "append" and dataset.data_files()):
-            self._commit.add(
-                dataset, "overwrite" if not count and write.role == "failed_rows" and mode is None else mode, folder
-            )
-        return count
+        dataset, mode = self._commit.dataset(target_of(destination, self._job)), mode_of(destination, self._job)
+
+        def write_to(folder: str) -> int:
+            return self._engine.write(conformed(rows, destination, dataset, mode, self._engine), destination, folder)
+
+        only_with_rows = write.role == "failed_rows"
+        return self._commit.stage(dataset, destination.tag, mode, destination.partition_by, write_to, only_with_rows)
 
     def _report(self, layout: Node) -> Node:
         empty = inputs_first([layout])[0]

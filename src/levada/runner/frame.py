@@ -12,16 +12,17 @@ from levada.plan.nodes import Node
 from levada.runner import showing
 from levada.runner.actions import Looker, Monitor
 from levada.runner.job import Job
+from levada.runner.plan import Plan
 
 _T = TypeVar("_T")
 
 
-def plan_quietly(job: Job, engine: Engine) -> Any:
+def plan_quietly(job: Job, engine: Engine) -> Plan:
     """The whole plan, looking at the data only where the plan depends on it."""
     looker = Looker(engine, Monitor())
     plan = job.plan()
     return (
-        job.plan(lambda each: looker.at_once(each) if isinstance(each, lowering.Distinct) else None)
+        job.plan(lambda each: looker.at_once(each) if isinstance(each, lowering.Distinct | lowering.OnSpark) else None)
         if plan.needs_data
         else plan
     )

@@ -59,7 +59,7 @@ def check(request: Request) -> CheckResult:
     try:
         with reported(bindings):
             job = Job(request, bindings)
-            job.reading.declared_only = True
+            job.reading.declared_only = job.reading.unchecked = True
             plan = job.attempt(lambda: _checked(job))
     except LevadaError as error:
         return CheckResult(success=False, error=str(error), problems=error.problems)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from msgspec import Struct, structs
@@ -19,16 +20,19 @@ from levada.engines.base import Engine, GuessMissedError
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import LevadaError, Location, Problem, UnsupportedError, located, suggestion
 from levada.plan.nodes import Node
+from levada.runner import on_spark
 from levada.runner.binding import Binding
 from levada.runner.lowering import Lowering, Perform
 from levada.runner.plan import Plan
 from levada.runner.planner import Planner, Supplied
 from levada.runner.scratch import Scratch
 from levada.runner.sources import Sources
-from levada.sql.settings import Settings, using
+from levada.spec import Extensions, extended_with
+from levada.sql.settings import Settings, require_honoured, using
 
 EngineName = Literal["auto", "embedded", "spark"]
 _T = TypeVar("_T")
+_DEFAULTS = {"app_name": "Sparquet", "master": "local[*]"}
 _RECURSION_LIMIT = 20_000
 
 
@@ -44,6 +48,8 @@ class Request(Struct, kw_only=True):
     spark: Mapping[str, Any] = {}
     memory_limit: str | None = None
     threads: int | None = None
+    full_refresh: bool = False
+    extensions: Extensions = {}
 
 
 class Job:
@@ -51,7 +57,8 @@ class Job:
         # A plan is as deep as its pipeline is long.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self.request, self.bindings = request, bindings
-        loaded = load(tree_of(request.document), bindings)
+        with extended_with(request.extensions):
+            loaded = load(tree_of(request.document), bindings)
         self.document, self.problems = loaded.document, loaded.problems
         block = self.document.spark if isinstance(self.document.spark, SparkBlock) else SparkBlock()
         stated = block.configs if isinstance(block.configs, dict) else {}
@@ -62,7 +69,12 @@ class Job:
         self.settings = Settings.from_configs(self.configs)
         self.scratch = Scratch()
         self.reading = Reading(scratch=self.scratch)
-        self.engine_name, self.engine_reason = "embedded", "nothing in this run needs Spark"
+        self.spark_block = {
+            **block.given,
+            **{k: v for k, v in request.spark.items() if v != _DEFAULTS.get(k)},
+            "configs": self.configs,
+        }
+        self.engine_name, self.engine_reason = on_spark.first_choice(request.engine, self.spark_block, request.input_df)
         self._frame: Node | None = None
         self.latest_plan = Plan()
         """As far as the last planning got."""
@@ -70,7 +82,9 @@ class Job:
     def plan(self, perform: Perform | None = None) -> Plan:
         """With `perform`, the steps that look at the data do so at once."""
         sources = Sources(self.reading)
-        context = Lowering(sources, Binding(sources.table), perform)
+        is_spark = self.engine_name == "spark" and not self.problems
+        binding = on_spark.binding(sources, self.spark) if is_spark else Binding(sources)
+        context = Lowering(sources, binding, perform)
         self.latest_plan = context.plan
         supplied = Supplied(frame=self._input_frame(), columns=self.request.columns, view=self.request.input_view)
         plan = Planner(self.document, supplied, context).plan()
@@ -95,31 +109,54 @@ class Job:
         )
         return error
 
+    @cached_property
+    def spark(self) -> Any:
+        return on_spark.session_for(self.spark_block, self.request.input_df)
+
     def _input_frame(self) -> Node | None:
         if self._frame is None and (frame := self.request.input_df) is not None:
             from levada.connectors.frames import ArrowTable, as_arrow
+            from levada.connectors.spark_tables import FrameTable
 
             with located(Location(part="input_df")):
-                self._frame = ArrowTable(as_arrow(frame)).scan()
+                is_sparks = on_spark.is_dataframe(frame)
+                self._frame = (FrameTable(frame, "input_df") if is_sparks else ArrowTable(as_arrow(frame))).scan()
         return self._frame
 
-    @contextmanager
-    def engine(self) -> Iterator[Engine]:
+    def embedded(self) -> AbstractContextManager[EmbeddedEngine]:
         limit = self.request.memory_limit or os.environ.get("LEVADA_MEMORY_LIMIT")
         spill = os.path.join(self.scratch(), f"spill-{os.urandom(4).hex()}")
-        with closing(EmbeddedEngine(spill, limit, self.request.threads)) as engine:
-            yield engine
+        return closing(EmbeddedEngine(spill, limit, self.request.threads))
+
+    def engine(self) -> AbstractContextManager[Engine]:
+        return closing(on_spark.engine(self.spark)) if self.engine_name == "spark" else self.embedded()
 
     def attempt(self, work: Callable[[], _T]) -> _T:
-        """Do `work`, which plans. If a shortcut in reading the sources may be why it fails, do it again without."""
-        with using(self.settings):
-            while True:
-                try:
+        """Do `work`, which plans. If a shortcut or the embedded engine may be why it fails, do it again without."""
+        while True:
+            try:
+                with self._session():
                     return work()
-                except LevadaError as error:
-                    if (reading := self._more_careful(error)) is None:
-                        raise
+            except LevadaError as error:
+                if isinstance(error, UnsupportedError) and self.engine_name == "embedded":
+                    self.engine_name, self.engine_reason = on_spark.fall_back(self.request.engine, error)
+                elif reading := self._more_careful(error):
                     self.reading = reading
+                else:
+                    raise
+
+    @contextmanager
+    def _session(self) -> Iterator[None]:
+        if self.engine_name == "embedded" or self.problems:
+            require_honoured(self.configs)
+            with using(self.settings):
+                yield
+            return
+        self.reading.open_on_spark = lambda source: on_spark.open_source(
+            source, self.spark, self.reading, self.embedded
+        )
+        with on_spark.configured(self.spark, self.configs, self.settings) as self.settings, using(self.settings):
+            yield
 
     def _more_careful(self, error: LevadaError) -> Reading | None:
         reading = self.reading

@@ -34,6 +34,7 @@ class Lowering:
         self.variables: dict[str, object] = {}
         self.unpublishable: list[tuple[Column, Problem]] = []
         self.sources = sources
+        self.on_spark = sources.on_spark
         self.sql = binding
         self._perform = perform
         self._unsure = ""
@@ -50,7 +51,7 @@ class Lowering:
             if not (name and name in re.findall(r"\w+", self._unsure)):
                 self.errors.append(error)
             self._doubt(part)
-        except AlreadyReportedError:
+        except (AlreadyReportedError, NeedsDataError):
             pass
 
     def _doubt(self, part: Any) -> None:
@@ -115,7 +116,7 @@ class Lowering:
         if self._perform:
             return self._perform(action)
         self.plan.actions.append(action)
-        self.plan.needs_data |= isinstance(action, lowering.Distinct)
+        self.plan.needs_data |= isinstance(action, lowering.Distinct | lowering.OnSpark)
         return None
 
     def warn(self, message: str, location: Location | None = None) -> None:

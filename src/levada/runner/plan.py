@@ -52,7 +52,7 @@ class Plan(Struct, kw_only=True):
 
     @property
     def tables(self) -> list[Table]:
-        return [table_of(each) for each in self.scans]
+        return [table_of(each).stands_for or table_of(each) for each in self.scans]
 
 
 def scans_under(node: Node) -> list[Scan]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from levada.connectors.base import Destination, Source
 from levada.connectors.folder import FolderDestination
 from levada.document.model import Document
-from levada.errors import LevadaError, Location, Problem, located
+from levada.errors import LevadaError, Location, Problem, UnsupportedError, located
 from levada.plan import build
 from levada.plan.lineage import Lineage
 from levada.plan.nodes import Node, Values
@@ -139,6 +139,8 @@ class Planner:
             misplaced += ["transformations"] * (role == "report" and bool(destination.transformations))
             if misplaced:
                 raise LevadaError(f'"{misplaced[0]}" has no meaning on this destination')
+            if hasattr(destination, "write_with") and not self._context.on_spark:
+                raise UnsupportedError(f"the format {destination.tag} is a PySpark class")
             if destination.path.with_variables:
                 raise LevadaError("a destination's path cannot hold a {{variable}}", destination.path.location)
             errors_before = len(self._context.errors)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import signal
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from msgspec import structs
 
@@ -19,6 +21,7 @@ from levada.engines.base import Engine
 from levada.errors import LevadaError, Problem, located
 from levada.portable.commit import Commit
 from levada.portable.files import LocalFiles
+from levada.runner import on_spark
 from levada.runner.actions import Monitor
 from levada.runner.execution import Execution
 from levada.runner.frame import Frame
@@ -94,27 +97,46 @@ def commit_for(job: Job, monitor: Monitor | None = None) -> Commit:
     def waiting(target: str) -> None:
         (monitor or Monitor()).stage(f"waiting for another run that writes {target}", lambda: None)
 
-    return Commit(LocalFiles(), map(target_of, folders), map(local_path, paths), waiting)
+    files = on_spark.files(job.spark) if job.engine_name == "spark" else LocalFiles()
+    return Commit(files, [target_of(each, job) for each in folders], map(local_path, paths), waiting)
 
 
 def _attempt(job: Job, result: PipelineResult, monitor: Monitor, keep_frame: bool) -> None:
     if job.problems:
         job.plan()
     result.validation_results, result.skipped = [], False
-    with commit_for(job, monitor) as commit, job.engine() as engine:
+    with ExitStack() as last, commit_for(job, monitor) as commit, job.engine() as engine:
         execution = Execution(job, engine, commit, result, monitor)
         try:
             execution.run(keep_frame)
         finally:
             result.step_times = _step_times(execution.plan, engine)
         monitor.stage("publishing", lambda: None)
+        last.enter_context(_uninterruptible())
         commit.publish()
+        frame = (
+            on_spark.finish(engine, execution.views, execution.unsent, execution.frame)
+            if job.engine_name == "spark"
+            else None
+        )
     VIEWS.update(execution.views)
     result.output_metrics = [each for each in execution.metrics if each.role == "output"]
     result.side_outputs = [each for each in execution.metrics if each.role != "output"]
     result.rows_written = sum(each.rows_written for each in result.output_metrics)
     if keep_frame and execution.frame:
-        result.output_df = Frame(execution.frame, job)
+        result.output_df = Frame(execution.frame, job) if frame is None else frame
+
+
+@contextmanager
+def _uninterruptible() -> Iterator[None]:
+    """Publishing takes an instant, and Ctrl-C in the middle of it must not make a published run look stopped."""
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {each: signal.signal(each, signal.SIG_IGN) for each in signals if signal.getsignal(each) is not None}
+    try:
+        yield
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
 
 
 def _step_times(plan: Plan, engine: Engine) -> list[StepTime]:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from levada.connectors.base import REJECT_FIELDS, SOURCES, Reading, Source
+from contextlib import suppress
+
+from levada.connectors.base import REJECT_FIELDS, SOURCES, Reading, Source, table_of
 from levada.connectors.view import VIEWS, UnknownViewError, ViewSource
-from levada.errors import located
+from levada.errors import LevadaError, UnsupportedError, located
 from levada.plan import build
 from levada.plan.nodes import Node, Scan
+from levada.runner.plan import scans_under
 from levada.spec import Path
 from levada.sql.registry import call
 
@@ -17,16 +20,22 @@ class Sources:
         """Named data sets and this run's views, by lower-case name."""
         self.scans: list[Scan] = []
         self.rejected: list[tuple[Source, Node]] = []
+        self.on_spark = reading.open_on_spark is not None
         self._reading = reading
         self._opened: dict[str, tuple[Node, Node]] = {}
 
     def table(self, name: str) -> Node:
         """What a query means by `name`: a view, or files, as in parquet.`some/folder`."""
         if found := self.views.get(name.lower()) or VIEWS.get(name.lower()):
+            if not self._reading.open_on_spark and any(table_of(each).needs_spark for each in scans_under(found)):
+                raise UnsupportedError(f'the view "{name}" is data in Spark')
             return found
         file_format, _, path = name.partition(".")
         spec = SOURCES.find(file_format.lower()) if file_format.lower() in ("parquet", "json") else None
         if not (spec and path and issubclass(spec, Source)):
+            if self._reading.open_on_spark:
+                with suppress(LevadaError):
+                    return self._reading.open_on_spark(name)
             raise UnknownViewError(name, [*self.views, *VIEWS])
         return self.open(spec(path=[Path(path)], tag=file_format.lower(), given={"path": path}))[1]
 
@@ -37,7 +46,8 @@ class Sources:
                 return (view := self.table(source.name)), view
             key = repr((source.tag, source.path, source.schema, source.options.given, id(source.rejects)))
             if key not in self._opened:
-                read = source.lower(self._reading)
+                elsewhere = self._reading.open_on_spark
+                read = elsewhere(source) if elsewhere else source.lower(self._reading)
                 self.scans += [read] if isinstance(read, Scan) else []
                 self._opened[key] = read, self._without_rejects(source, read) if source.rejects else read
             return self._opened[key]

@@ -19,6 +19,8 @@ _RANKS = {
     "/": 6,
     "%": 6,
 }
+FOREIGN, FOREIGN_COLUMN = "<spark sql>", "<spark column>"
+"""The names of calls that only Spark understands. The first argument is their SQL, or the number of a PySpark column."""
 _NOT, _PREDICATE, _ATOM = 3, 4, 9
 _POSTFIX = {"isnull": "IS NULL", "isnotnull": "IS NOT NULL"}
 
@@ -54,6 +56,8 @@ class _Printer:
 
     def _call(self, expr: Call) -> tuple[str, int]:
         name, arguments = expr.name, expr.arguments
+        if name == FOREIGN and isinstance(arguments[0], Literal):
+            return str(arguments[0].value), 0
         if rank := _RANKS.get(name):
             return f" {name.upper()} ".join(self.text(each, rank) for each in arguments), rank
         if name in _POSTFIX:

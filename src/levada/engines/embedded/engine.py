@@ -133,14 +133,22 @@ class EmbeddedEngine:
         columns: Sequence[Column],
         statement: Callable[[str], str],
         owner: Location | None,
-        fetch: Callable[[duckdb.DuckDBPyConnection], Any] = duckdb.DuckDBPyConnection.fetchall,
+        as_arrow: bool = False,
     ) -> Any:
         started, computed = time.perf_counter(), self._pending(node)
         query, compiler = self._compile(node, columns)
         needed = needed_columns([(node, columns)], self._tables.__contains__)
         computed = [each for each in computed if each in needed]
+
+        def fetch() -> Any:
+            return (
+                self._connection.sql(query).to_arrow_table()
+                if as_arrow
+                else self._connection.execute(statement(query)).fetchall()
+            )
+
         try:
-            result = self._guarded(lambda: fetch(self._connection.execute(statement(query))), compiler.origins)
+            result = self._guarded(fetch, compiler.origins)
         except LevadaError as error:
             cause = error.__cause__
             if type(error) is LevadaError and not error.problems[0].location and isinstance(cause, duckdb.Error):
@@ -192,6 +200,14 @@ class EmbeddedEngine:
         while self._unfinished:
             self._finish_scan(*self._unfinished.popitem())
 
+    def check(self, scan: Scan) -> int:
+        """Apply every guard to every row of a source, and give their number."""
+        if table_of(scan).guessed:
+            self._finish_scan(scan, scan.columns)
+        elif table_of(scan).quick_count():
+            self._finish_scan(scan, ())
+        return self.count(scan)
+
     def _finish_scan(self, scan: Scan, columns: Iterable[Column]) -> None:
         query, compiler = self._compile(scan, in_order(columns))
         self._counts[scan] = self._run(f"SELECT count(*) FROM ({query})", compiler.origins)[0][0]
@@ -220,7 +236,7 @@ class EmbeddedEngine:
 
     def arrow(self, node: Node) -> Any:
         self._prepare(node)
-        table = self._execute(node, node.columns, str, node.origin, duckdb.DuckDBPyConnection.to_arrow_table)
+        table = self._execute(node, node.columns, str, node.origin, as_arrow=True)
         return table.rename_columns([each.name for each in node.columns]) if node.columns else table.select([])
 
     def explain(self, node: Node) -> str:

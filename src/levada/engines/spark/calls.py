@@ -1,0 +1,248 @@
+"""Each plan node as the DataFrame calls that an engineer would write for it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from levada.connectors.base import table_of
+from levada.errors import LevadaError
+from levada.plan import nodes
+from levada.plan.nodes import Item, Node
+from levada.portable.quoting import spark_name
+from levada.pycode import Code, Invoke, invoke
+from levada.spec import joined_text
+from levada.sql.expressions import Call, Column, Expr, SortKey, walk
+from levada.sql.spark_text import FOREIGN_COLUMN, spark_text
+
+SPARK = Code("spark")
+RUN_TIME = "{{_run_time}}"
+"""Stands for the microseconds at which the run began. Spark's own clock would differ between outputs."""
+_HOW = {"inner": "inner", "left": "left", "right": "right", "full": "full", "semi": "left_semi", "anti": "left_anti"}
+
+
+def below(node: Node) -> Sequence[Node]:
+    """The frames that a node's calls use."""
+    return [view for name, view in node.views if "." not in name] if isinstance(node, nodes.Query) else node.inputs
+
+
+def continued(node: Node) -> Node | None:
+    """The frame whose method chain the node's calls extend."""
+    return None if isinstance(node, nodes.Query) or not node.inputs else node.inputs[0]
+
+
+def ddl(columns: Sequence[Column]) -> str:
+    return ", ".join(f"{spark_name(each.name)} {each.type.ddl}" for each in columns)
+
+
+class Calls:
+    """`variable` names another node's frame, and `sql` finishes SQL that was printed here."""
+
+    def __init__(self, node: Node, variable: Callable[[Node], Code], sql: Callable[[str], Any]) -> None:
+        self._node, self._variable, self._sql = node, variable, sql
+        self._visible = [column for each in below(node) for column in each.columns]
+        self._counts = Counter(each.name.lower() for each in self._visible)
+
+    def _reference(self, column: Column) -> str:
+        if self._counts[column.name.lower()] == 1 and column in self._visible:
+            return spark_name(column.name)
+        if (
+            column.table is None
+            and len({each for each in self._visible if each.name.lower() == column.name.lower()}) > 1
+        ):
+            raise LevadaError(
+                f'two columns are named "{column.name}"', self._node.origin, "Rename or drop one of them."
+            )
+        return ".".join(map(spark_name, filter(None, (column.table, column.name))))
+
+    def _special(self, expr: Expr) -> str | None:
+        if isinstance(expr, Column):
+            return self._reference(expr)
+        if isinstance(expr, Call) and expr.name == FOREIGN_COLUMN:
+            return _own_column(expr)
+        return f"timestamp_micros({RUN_TIME})" if isinstance(expr, Call) and expr.name == "current_timestamp" else None
+
+    def _text(self, value: Expr, written: str | None = None) -> Any:
+        return written or self._sql(spark_text(value, self._special))
+
+    def _column(self, value: Expr, written: str | None = None) -> Invoke:
+        if isinstance(value, Column):
+            return invoke("F.col", self._reference(value))
+        return invoke("F.expr", self._text(value, written))
+
+    def _item(self, item: Item) -> Any:
+        """As one item of a select list."""
+        text = self._text(item.value, item.text)
+        names = ", ".join(spark_name(each.name) for each in item.columns)
+        alias = f" AS ({names})" if len(item.columns) > 1 else f" AS {names}"
+        return text if item.aliased or text == names else joined_text([text, "\n" * ("--" in text), alias])
+
+    def of_node(self) -> list[Any]:
+        node = self._node
+        match node:
+            case nodes.Scan():
+                return [table_of(node).spark_call()]
+            case nodes.Values() if node.rows:
+                rows = ", ".join(f"({', '.join(['0', *map(spark_text, row)])})" for row in node.rows)
+                names = ", ".join(["_levada", *(spark_name(each.name) for each in node.columns)])
+                return [invoke("spark.sql", f"VALUES {rows} AS constants({names})"), invoke(".drop", "_levada")]
+            case nodes.Values():
+                return [blank(node)]
+            case nodes.Range():
+                return [invoke("spark.range", node.start, node.stop, node.step), invoke(".toDF", node.columns[0].name)]
+            case nodes.Query():
+                return [
+                    invoke("query", SPARK, node.text, {k: self._variable(v) for k, v in node.views if "." not in k})
+                ]
+            case nodes.Project():
+                return self._project(node)
+            case nodes.Filter():
+                return [invoke(".filter", self._text(node.condition, node.text))]
+            case nodes.Aggregate():
+                return self._aggregate(node)
+            case nodes.Join():
+                return self._join(node)
+            case nodes.SetOperation():
+                method = {"union": ".union", "intersect": ".intersectAll", "except": ".exceptAll"}[node.operator]
+                method = (
+                    {".intersectAll": ".intersect", ".exceptAll": ".subtract"}.get(method, method)
+                    if node.distinct
+                    else method
+                )
+                distinct = [invoke(".distinct")] * (node.distinct and node.operator == "union")
+                return [*(invoke(method, self._variable(each)) for each in node.parts[1:]), *distinct]
+            case nodes.Sort():
+                return [invoke(".orderBy", *(_then(self._column(key.value), _direction(key)) for key in node.ordering))]
+            case nodes.Limit():
+                return [invoke(".offset", node.offset)] * bool(node.offset) + [invoke(".limit", node.count)] * (
+                    node.count is not None
+                )
+            case nodes.Deduplicate():
+                keys = [each.name for each in node.keys]
+                if node.ordering:
+                    return [invoke(".transform", Code(f"lambda rows: first_per(rows, {keys!r})"))]
+                return [invoke(".distinct") if node.keys == node.columns else invoke(".dropDuplicates", keys)]
+            case nodes.Repartition():
+                method = {"hash": ".repartition", "range": ".repartitionByRange", "coalesce": ".coalesce"}[node.method]
+                return [
+                    invoke(method, *filter(None, [node.count]), *(self._column(k.value, k.text) for k in node.keys))
+                ]
+            case nodes.Checkpoint():
+                return [invoke(".checkpoint" if node.reliable else ".localCheckpoint", eager=False)]
+        raise AssertionError(node)
+
+    def _project(self, node: nodes.Project) -> list[Invoke]:
+        given = node.input.columns
+        made = {column: item for item in node.items for column in item.columns}
+        origins = [
+            item.value if (item := made.get(each)) and isinstance(item.value, Column) else each for each in node.columns
+        ]
+        own = dict.fromkeys(
+            each for each in walk(*node.expressions) if isinstance(each, Call) and each.name == FOREIGN_COLUMN
+        )
+        is_unique = len(self._counts) == len(given)
+        if origins == list(given):
+            return self._renamed(node, is_unique)
+        kept = [
+            each
+            for each, origin in zip(node.columns, origins, strict=True)
+            if each not in made or (origin is not each and origin.name == each.name)
+        ]
+        if (
+            is_unique
+            and not own
+            and len(kept) == len(origins)
+            and origins == [each for each in given if each in set(origins)]
+            and len(kept) * 2 >= len(given)
+        ):
+            return [invoke(".drop", *(each.name for each in given if each not in set(origins)))]
+        in_place = len(origins) >= len(given) and all(
+            origin == old or (origin is new and new in made and new.name.lower() == old.name.lower())
+            for old, new, origin in zip(given, node.columns, origins, strict=False)
+        )
+        computed = [
+            made.get(each)
+            for at, each in enumerate(node.columns)
+            if at >= len(given) or origins[at] != given[at] or each.name != given[at].name
+        ]
+        simple = [each for each in computed if each and len(each.columns) == 1 and not each.aliased]
+        if (
+            in_place
+            and is_unique
+            and not own
+            and len(simple) == len(computed)
+            and len({c.name.lower() for c in node.columns}) == len(origins)
+        ):
+            values = {each.columns[0].name: self._column(each.value, each.text) for each in simple}
+            return [
+                invoke(".withColumn", *next(iter(values.items())))
+                if len(values) == 1
+                else invoke(".withColumns", values)
+            ]
+        outputs = [made.get(each) or each for each in node.columns if each not in made or made[each].columns[0] is each]
+        listed = [self._item(each) if isinstance(each, Item) else self._reference(each) for each in outputs]
+        added = [invoke(".withColumn", _own_column(each), Code(_own_column(each))) for each in own]
+        return [*added, invoke(".selectExpr" if made else ".select", *listed)]
+
+    def _renamed(self, node: nodes.Project, is_unique: bool) -> list[Invoke]:
+        changes = [
+            (old.name, new.name)
+            for old, new in zip(node.input.columns, node.columns, strict=True)
+            if old.name != new.name
+        ]
+        calls = []
+        if is_unique and not any(new.lower() in self._counts and new.lower() != old.lower() for old, new in changes):
+            calls = [invoke(".withColumnRenamed", *each) for each in changes]
+        elif changes and all(each.table for each in node.input.columns):
+            pairs = zip(node.input.columns, node.columns, strict=True)
+            return [
+                invoke(
+                    ".selectExpr",
+                    *(self._reference(a) + f" AS {spark_name(b.name)}" * (a.name != b.name) for a, b in pairs),
+                )
+            ]
+        elif changes:
+            calls = [invoke(".toDF", *(each.name for each in node.columns))]
+        tables = {each.table for each in node.columns}
+        is_alias = len(tables) == 1 and None not in tables and len(node.items) == len(set(node.columns))
+        return calls + [invoke(".alias", *tables)] * is_alias
+
+    def _aggregate(self, node: nodes.Aggregate) -> list[Invoke]:
+        keys = [self._reference(each) for each in node.keys]
+        if not node.items:
+            return [invoke(".select", *keys), invoke(".distinct")]
+        grouped = [invoke(".groupBy", *keys)] * bool(keys or node.pivot)
+        if pivot := node.pivot:
+            grouped.append(
+                invoke(".pivot", self._reference(pivot.column), *([list(pivot.values)] if pivot.values else []))
+            )
+        texts = node.pivot.aggregates if node.pivot else map(self._item, node.items)
+        return [*grouped, invoke(".agg", *(invoke("F.expr", each) for each in texts))]
+
+    def _join(self, node: nodes.Join) -> list[Invoke]:
+        right: Any = self._variable(node.right)
+        right = invoke("F.broadcast", right) if node.broadcast == "right" else right
+        condition = [str(each) for each in node.using] or invoke("F.expr", self._text(node.condition, node.text))
+        return [invoke(".hint", "broadcast")] * (node.broadcast == "left") + [
+            invoke(".join", right, condition, _HOW[node.how])
+        ]
+
+
+def blank(node: Node) -> Invoke:
+    return invoke("spark.createDataFrame", [], ddl(node.columns))
+
+
+def _own_column(call: Call) -> str:
+    """The name of a PySpark column that an extension gave, both as a variable and in the frame."""
+    return f"_levada_own_{spark_text(call.arguments[0])}"
+
+
+def _then(first: Invoke, method: str) -> Invoke:
+    first.then = invoke(method)
+    return first
+
+
+def _direction(key: SortKey) -> str:
+    nulls = "" if key.nulls_first != key.descending else f"_nulls_{'first' if key.nulls_first else 'last'}"
+    return (".desc" if key.descending else ".asc") + nulls

@@ -1,0 +1,105 @@
+"""Writes a DataFrame's part files without changing a value."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pyspark.sql import Observation
+from pyspark.sql import functions as F
+
+from levada.portable.commit import Commit
+from levada.portable.datasets import Dataset
+from levada.portable.quoting import backticked
+from levada.portable.refusal import RefusalError
+
+_CSV_DEFAULTS = {"header": True, "escape": '"', "ignoreleadingwhitespace": False, "ignoretrailingwhitespace": False}
+_ISO = "yyyy-MM-dd'T'HH:mm:ss."
+_FITS_IN = {
+    "tinyint": ("smallint", "int", "bigint", "double"),
+    "smallint": ("int", "bigint", "double"),
+    "int": ("bigint", "double"),
+    "float": ("double",),
+}
+
+
+def as_url(path: str) -> str:
+    return path if "://" in path else f"file:{path}"
+
+
+def _stored(name: str, kind: str, spells_timestamps: bool) -> Any:
+    column = F.col(backticked(name))
+    if kind == "void":
+        return column.cast("string").alias(name)
+    if not (spells_timestamps and kind in ("timestamp", "timestamp_ntz")):
+        return column
+    # Spark would cut every timestamp to milliseconds.
+    short, full = (F.date_format(column, _ISO + digits + "XXX" * (kind == "timestamp")) for digits in ("SSS", "SSSSSS"))
+    return F.when(F.date_format(column, "SSSSSS").endswith("000"), short).otherwise(full).alias(name)
+
+
+def write_files(frame: Any, folder: str, file_format: str, partition_by: Sequence[str], options: dict[str, Any]) -> int:
+    """Gives the number of rows written."""
+    settings = {key.lower(): value for key, value in options.items() if key.lower() != "partitionoverwritemode"}
+    spells_timestamps = file_format in ("csv", "json") and "timestampformat" not in settings
+    if spells_timestamps:
+        settings = {"timestampformat": _ISO + "SSSSSSXXX", "timestampntzformat": _ISO + "SSSSSS", **settings}
+    partitions = set(map(str.lower, partition_by))
+    columns = [_stored(name, kind, spells_timestamps and name.lower() not in partitions) for name, kind in frame.dtypes]
+    counter = Observation()
+    writer = frame.select(*columns).observe(counter, F.count(F.lit(1)).alias("rows")).write
+    writer = writer.options(**({**_CSV_DEFAULTS, **settings} if file_format == "csv" else settings))
+    writer.partitionBy(*partition_by).format("text" if file_format == "txt" else file_format).save(as_url(folder))
+    return int(counter.get.get("rows", 0))
+
+
+def conformed(
+    frame: Any, dataset: Dataset, file_format: str, partition_by: Sequence[str], options: dict[str, Any]
+) -> Any:
+    """`frame` in the column order and types of the files that it will lie beside."""
+    existing = [as_url(each) for each in dataset.data_files().values()][:1]
+    settings = {key.lower(): value for key, value in options.items()}
+    if not existing or file_format not in ("parquet", "csv") or str(settings.get("header")).lower() == "false":
+        return frame
+    there = frame.sparkSession.read.options(**{**_CSV_DEFAULTS, **settings}).format(file_format).load(existing).dtypes
+    ours = {name.lower(): kind for name, kind in frame.dtypes if name.lower() not in map(str.lower, partition_by)}
+    if ours.keys() != {name.lower() for name, _ in there}:
+        if str(settings.get("mergeschema")).lower() == "true":
+            return frame
+        raise RefusalError(
+            f"the new rows have the columns {list(ours)}, but {dataset.path} has {[name for name, _ in there]}"
+        )
+    for name, kind in there if file_format == "parquet" else ():
+        if ours[name.lower()] not in (kind, "void") and kind not in _FITS_IN.get(ours[name.lower()], ()):
+            raise RefusalError(
+                f'column "{name}" is {ours[name.lower()]}, but {kind} in {dataset.path}, which would become unreadable'
+            )
+    columns = [
+        F.col(backticked(name)).cast(kind if file_format == "parquet" else ours[name.lower()]).alias(name)
+        for name, kind in there
+    ]
+    return frame.select(*columns, *map(backticked, partition_by))
+
+
+def stage(
+    commit: Commit,
+    frame: Any,
+    path: str,
+    file_format: str,
+    mode: str | None = None,
+    partition_by: Sequence[str] = (),
+    options: dict[str, Any] | None = None,
+    only_with_rows: bool = False,
+) -> int:
+    """Write one output beside its target, for `commit` to publish."""
+    dataset = commit.dataset(path)
+
+    def write(folder: str) -> int:
+        rows = (
+            conformed(frame, dataset, file_format, partition_by, options or {})
+            if dataset.keeps_files(mode, partition_by)
+            else frame
+        )
+        return write_files(rows, folder, file_format, partition_by, options or {})
+
+    return commit.stage(dataset, file_format, mode, partition_by, write, only_with_rows)
