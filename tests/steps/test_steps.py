@@ -190,3 +190,11 @@ def test_a_bad_value_is_reported_at_its_step(levada, expression, message):
         )
     )
     assert result.problems[0].location.part == "step 2 (with_column)" and message in result.problems[0].message
+
+
+def test_a_union_of_several_sources_and_names(levada):
+    steps = (
+        {"type": "filter", "condition": "a = 1", "into": "first"},
+        {"type": "union", "input": ["first", other("b,a\nz,2.5\n")]},
+    )
+    assert unordered(rows_of(levada, "a,b\n1,x\n2,y\n", *steps)) == [(1.0, "x"), (1.0, "x"), (2.5, "z")]

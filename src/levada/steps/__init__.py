@@ -1,5 +1,33 @@
 """The steps. Each is one class: typed fields with their help, and its lowering to plan nodes."""
 
-from levada.steps import columns, combine, control, group, rows
+from levada.steps import (
+    changes,
+    choose,
+    columns,
+    combine,
+    conform,
+    control,
+    dimensions,
+    generated,
+    group,
+    lookup,
+    rows,
+    surrogate,
+    unpivot,
+)
 
-__all__ = ["columns", "combine", "control", "group", "rows"]
+__all__ = [
+    "changes",
+    "choose",
+    "columns",
+    "combine",
+    "conform",
+    "control",
+    "dimensions",
+    "generated",
+    "group",
+    "lookup",
+    "rows",
+    "surrogate",
+    "unpivot",
+]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
 from levada.connectors.base import Source
@@ -30,20 +31,20 @@ _KINDS: dict[str, JoinKind] = {
 }
 
 
-class _TwoSided(Step, kw_only=True):
+class TwoSided(Step, kw_only=True):
     retired: ClassVar = {"with": 'The second source is called "input" now.'}
 
-    input: Annotated[Source | Text, "The other side: a source, or the name of a data set."]
     with_transformations: Annotated[list[Step], "Steps applied to the other side first."] = []
 
-    def other_side(self, context: Context) -> Node:
-        return context.steps(self.with_transformations, context.source(self.input))
+    def side(self, given: Source | Text, context: Context) -> Node:
+        return context.steps(self.with_transformations, context.source(given))
 
 
 @step("join")
-class Join(_TwoSided, kw_only=True):
+class Join(TwoSided, kw_only=True):
     """Join with another data set. A right column whose name is taken gains `_r`, then `_r2` and so on."""
 
+    input: Annotated[Source | Text, "The other side: a source, or the name of a data set."]
     on: Annotated[
         Sql | list[Text] | None,
         "Names present on both sides, which then appear once and first; or a condition over `l` and `r`.",
@@ -58,10 +59,10 @@ class Join(_TwoSided, kw_only=True):
             raise self.refuse('"on" is missing', "Only a cross join can do without it.")
 
     def lower(self, rows: Node, context: Context) -> Node:
-        left, right = build.alias(rows, "l"), build.alias(self.other_side(context), "r")
+        left, right = build.alias(rows, "l"), build.alias(self.side(self.input, context), "r")
         how: JoinKind = next((kind for word, kind in _KINDS.items() if word in self.how), "inner")
         hint = {"true": "right", "yes": "right", "right": "right", "left": "left"}.get(self.broadcast)
-        names = self.on if isinstance(self.on, list) else [self.on] if self.on and _is_name(self.on, left) else []
+        names = self.on if isinstance(self.on, list) else [self.on] if self.on and is_name(self.on, left) else []
         if names:
             for name, side in itertools.product(names, (left, right)):
                 context.sql.column(name, side)
@@ -74,59 +75,83 @@ class Join(_TwoSided, kw_only=True):
         return _without_clashes(joined)
 
 
-def _is_name(text: str, rows: Node) -> bool:
+def is_name(text: str, rows: Node) -> bool:
     is_column = any(each.name.lower() == text.lower() for each in rows.columns)
     return is_column or (bool(re.fullmatch(r"\w+", text)) and text.lower() not in ("true", "false"))
 
 
+def unclashed_names(new: Sequence[Column], present: Sequence[Column]) -> list[str]:
+    clashing = {each.name.lower() for each in present}
+    taken = clashing | {each.name.lower() for each in new}
+
+    def free(name: str) -> str:
+        suffixes = itertools.chain(["_r"], (f"_r{number}" for number in itertools.count(2)))
+        name = next(name + each for each in suffixes if (name + each).lower() not in taken)
+        taken.add(name.lower())
+        return name
+
+    return [free(each.name) if each.name.lower() in clashing else each.name for each in new]
+
+
 def _without_clashes(joined: JoinNode) -> Node:
     right = set(joined.right.columns)
-    clashing = {each.name.lower() for each in joined.columns if each not in right}
-    taken = {each.name.lower() for each in joined.columns}
-
-    def output(column: Column) -> build.Output:
-        if column not in right or column.name.lower() not in clashing:
-            return column
-        suffixes = itertools.chain(["_r"], (f"_r{number}" for number in itertools.count(2)))
-        name = next(column.name + each for each in suffixes if (column.name + each).lower() not in taken)
-        taken.add(name.lower())
-        return build.named(column, name)
-
-    outputs = list(map(output, joined.columns))
+    new, present = ([each for each in joined.columns if (each in right) == side] for side in (True, False))
+    names = dict(zip(new, unclashed_names(new, present), strict=True))
+    outputs = [
+        each if names.get(each, each.name) == each.name else build.named(each, names[each]) for each in joined.columns
+    ]
     return joined if outputs == list(joined.columns) else build.project(joined, outputs)
 
 
 @step("union")
-class Union(_TwoSided, kw_only=True):
-    """Append another data set's rows. Types widen, and duplicates stay."""
+class Union(TwoSided, kw_only=True):
+    """Append the rows of other data sets. Types widen, and duplicates stay."""
 
+    input: Annotated[Source | Text | list[Source | Text], "A source or the name of a data set, or a list of them."]
     allow_missing_columns: Annotated[
         bool,
-        "Match by name and fill the gaps with null. Otherwise match by position, or by name if both have the same names.",
+        "Match by name and fill the gaps with null. Otherwise match by position, or by name if the names are the same.",
     ] = False
 
+    def validate(self) -> None:
+        if self.input == []:
+            raise self.refuse("union needs at least one other data set")
+
     def lower(self, rows: Node, context: Context) -> Node:
-        other = self.other_side(context)
-        theirs = {each.name.lower(): each for each in other.columns}
-        if not self.allow_missing_columns and INGESTION_TS not in theirs and len(rows.columns) != len(other.columns):
+        others = [self.side(each, context) for each in (self.input if isinstance(self.input, list) else [self.input])]
+        if self.allow_missing_columns:
+            return build.set_operation("union", _by_name([rows, *others]))
+        if any(INGESTION_TS not in by_lower_name(each) and len(rows.columns) != len(each.columns) for each in others):
             rows = build.project(rows, [each for each in rows.columns if each.name != INGESTION_TS])
-        ours = {each.name.lower(): each for each in rows.columns}
-        if self.allow_missing_columns or (ours.keys() == theirs.keys() and list(ours) != list(theirs)):
-            if len(ours) < len(rows.columns) or len(theirs) < len(other.columns):
-                raise LevadaError("columns cannot be matched by name while two of them share one")
-            merged = ours | {key: each for key, each in theirs.items() if key not in ours}
-            rows, other = (
-                build.project(
-                    side,
-                    [own.get(key) or build.named(literal(None, each.type), each.name) for key, each in merged.items()],
-                )
-                for side, own in ((rows, ours), (other, theirs))
-            )
-        elif len(ours) == len(theirs) and (
-            moved := [a for a, b in zip(ours, theirs, strict=True) if a != b and a in theirs]
-        ):
-            raise LevadaError(
-                f'column "{ours[moved[0]].name}" is on both sides at different positions, so its values would be mixed up',
-                hint="Set allow_missing_columns to match by name, or rename and order the columns first.",
-            )
-        return build.set_operation("union", [rows, other])
+        return build.set_operation("union", [rows, *(_lined_up(each, rows) for each in others)])
+
+
+def by_lower_name(rows: Node) -> dict[str, Column]:
+    return {each.name.lower(): each for each in rows.columns}
+
+
+def _by_name(parts: Sequence[Node]) -> list[Node]:
+    """Each part with the columns of all, in the order in which they first appear."""
+    if any(len(by_lower_name(each)) < len(each.columns) for each in parts):
+        raise LevadaError("columns cannot be matched by name while two of them share one")
+    merged: dict[str, Column] = {}
+    for column in itertools.chain.from_iterable(each.columns for each in parts):
+        merged.setdefault(column.name.lower(), column)
+    return [
+        build.project(
+            part, [own.get(key) or build.named(literal(None, each.type), each.name) for key, each in merged.items()]
+        )
+        for part, own in zip(parts, map(by_lower_name, parts), strict=True)
+    ]
+
+
+def _lined_up(other: Node, first: Node) -> Node:
+    ours, theirs = by_lower_name(first), by_lower_name(other)
+    if ours.keys() == theirs.keys() and list(ours) != list(theirs):
+        return _by_name([first, other])[1]
+    if len(ours) == len(theirs) and (moved := [a for a, b in zip(ours, theirs, strict=True) if a != b and a in theirs]):
+        raise LevadaError(
+            f'column "{ours[moved[0]].name}" is on both sides at different positions, so its values would be mixed up',
+            hint="Set allow_missing_columns to match by name, or rename and order the columns first.",
+        )
+    return other
