@@ -34,10 +34,19 @@ def test_any_text_parses_or_gives_a_located_error(text, parse):
 
 
 def test_yaml_words_and_codes_stay_text():
-    text = "on: no\nzip: 01310\nday: 2026-01-04\ncode: 12E3\ntime: 12:30\nn: 7\nx: 1.5\nflag: True\nnothing:\npath: {dir}/a.csv"
+    text = "on: no\nzip: 01310\nday: 2026-01-04\ncode: 12E3\ntime: 12:30\n"
+    text += "n: 7\nx: 1.5\nflag: True\nnothing:\npath: {dir}/a.csv"
     assert parse_yaml(text, Origin("f", text)).plain() == {
-        "on": "no", "zip": "01310", "day": "2026-01-04", "code": "12E3", "time": "12:30",
-        "n": 7, "x": 1.5, "flag": True, "nothing": None, "path": "{dir}/a.csv",
+        "on": "no",
+        "zip": "01310",
+        "day": "2026-01-04",
+        "code": "12E3",
+        "time": "12:30",
+        "n": 7,
+        "x": 1.5,
+        "flag": True,
+        "nothing": None,
+        "path": "{dir}/a.csv",
     }
 
 

@@ -1,1 +1,1 @@
-"""Files to checked documents: JSON and YAML, params, includes and source positions."""
+"""Files to checked documents: JSON, YAML and HOCON, params, includes and source positions."""

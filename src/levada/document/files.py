@@ -6,6 +6,7 @@ import json
 import os
 
 from levada.document.json_syntax import parse_json
+from levada.document.params import Bindings
 from levada.document.tree import MAX_BYTES, Origin, Tree
 from levada.errors import LevadaError, Location, suggestion
 
@@ -20,6 +21,10 @@ def read_text(path: str) -> str:
         raise LevadaError(f"there is no file {path} (looked in {os.path.abspath(folder)})", hint=hint) from None
     except (OSError, ValueError) as error:
         raise LevadaError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    return decoded(data, path)
+
+
+def decoded(data: bytes, path: str) -> str:
     if len(data) > MAX_BYTES:
         raise LevadaError(f"a document may have {MAX_BYTES // 2**20} MB at most", Location(path))
     try:
@@ -29,11 +34,20 @@ def read_text(path: str) -> str:
         raise LevadaError("this line is not UTF-8 text", place, "Save the file as UTF-8.") from None
 
 
-def read_tree(path: str) -> Tree:
+def is_hocon(path: str) -> bool:
+    return path.lower().endswith((".conf", ".hocon"))
+
+
+def read_tree(path: str, bindings: Bindings | None = None) -> Tree:
+    """HOCON's variables are declared in `bindings`."""
     text = read_text(path)
     origin = Origin(path, text)
     if not text.strip():
         raise LevadaError("the file is empty", origin.at(0, 0))
+    if is_hocon(path):
+        from levada.document.hocon_syntax import parse_hocon
+
+        return parse_hocon(text, origin, bindings or Bindings({}))
     suffix = os.path.splitext(path)[1].lower()
     if suffix == ".json" or (suffix not in (".yaml", ".yml") and text.lstrip()[0] in "{["):
         return parse_json(text, origin)

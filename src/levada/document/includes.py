@@ -22,11 +22,25 @@ def is_free_key(key: str) -> bool:
     return key.startswith(("x-", "_")) or key in ("$schema", "description")
 
 
+class IncludeLimits:
+    def __init__(self) -> None:
+        self._count = 0
+
+    def check(self, chain: tuple[str, ...]) -> None:
+        self._count += 1
+        if os.path.realpath(chain[-1]) in map(os.path.realpath, chain[:-1]):
+            raise LevadaError(f"these files include each other: {' -> '.join(chain)}")
+        if len(chain) > MAX_NESTING:
+            raise LevadaError(f"includes nest more than {MAX_NESTING} deep")
+        if self._count > MAX_INCLUDES:
+            raise TooLargeError(f"the document includes files more than {MAX_INCLUDES:,} times")
+
+
 class Includes:
     def __init__(self, bindings: Bindings) -> None:
         self._bindings = bindings
         self._trees: dict[str, Tree] = {}
-        self._count = 0
+        self._limits = IncludeLimits()
 
     def expand(self, directive: Tree, chain: tuple[str, ...]) -> Iterator[tuple[Tree, tuple[str, ...]]]:
         """The items that `directive` stands for, each with the files through which it was reached."""
@@ -39,9 +53,9 @@ class Includes:
         with located(target.location):
             for path in self._paths(target):
                 longer = (*chain, path)
-                self._check(longer)
+                self._limits.check(longer)
                 if path not in self._trees:
-                    self._trees[path] = read_tree(path)
+                    self._trees[path] = read_tree(path, self._bindings)
                 tree = self._trees[path]
                 yield from ((item, longer) for item in (tree.value if isinstance(tree.value, list) else [tree]))
 
@@ -60,12 +74,3 @@ class Includes:
         nearby = glob.glob(os.path.join(os.path.dirname(name), "*"), root_dir=folder or ".")
         hint = suggestion(name, nearby, "Files there")
         raise LevadaError(f"{name} matches no file in {os.path.abspath(folder)}", hint=hint)
-
-    def _check(self, chain: tuple[str, ...]) -> None:
-        self._count += 1
-        if os.path.realpath(chain[-1]) in map(os.path.realpath, chain[:-1]):
-            raise LevadaError(f"these files include each other: {' -> '.join(chain)}")
-        if len(chain) > MAX_NESTING:
-            raise LevadaError(f"includes nest more than {MAX_NESTING} deep")
-        if self._count > MAX_INCLUDES:
-            raise TooLargeError(f"the document includes files more than {MAX_INCLUDES:,} times")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import bisect
 import json
 import re
 
 from levada.document.tree import Origin, Tree, add_entry, check_depth, check_size
-from levada.errors import LevadaError, Location
+from levada.errors import LevadaError
 from levada.portable.placeholders import PLACEHOLDER
 
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -28,13 +27,9 @@ class _Parser:
 
     def __init__(self, text: str, origin: Origin) -> None:
         self._text, self._origin = text, origin
-        self._line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
+        self._place = origin.at_offset
         self._at = 0
         self._count = 0
-
-    def _place(self, start: int, width: int = 1) -> Location:
-        line = bisect.bisect_right(self._line_starts, start)
-        return self._origin.at(line, start - self._line_starts[line - 1] + 1, width)
 
     def error(self, message: str) -> LevadaError:
         hints = {"/": "JSON has no comments; YAML has.", "'": "JSON text takes double quotes."}

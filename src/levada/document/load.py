@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from levada.document.files import read_tree
+from levada.document.files import is_hocon, read_tree
 from levada.document.model import Document
 from levada.document.params import Bindings, Param
 from levada.document.reader import Reader
-from levada.document.tree import Tree, from_python
-from levada.errors import LevadaError, Location, Problem
+from levada.document.tree import DIALECTS, Tree, from_python
+from levada.errors import LevadaError, Location, Problem, near_match
 from levada.spec import Text
 
 Written = str | os.PathLike[str] | Mapping[str, Any]
@@ -25,27 +25,58 @@ class Loaded(Struct):
     problems: list[Problem]
 
 
-def tree_of(written: Written) -> Tree:
-    return from_python(written, Location()) if isinstance(written, Mapping) else read_tree(os.fspath(written))
+class _Provisional(Tree):
+    """HOCON that was read without the run's params. It shows the kind of document, and `load` reads it again."""
+
+
+def tree_of(written: Written, bindings: Bindings | None = None) -> Tree:
+    if isinstance(written, Mapping):
+        return from_python(written, Location())
+    path = os.fspath(written)
+    if bindings or not is_hocon(path):
+        return read_tree(path, bindings)
+    try:
+        return _Provisional(read_tree(path).value, Location(path))
+    except LevadaError:
+        return _Provisional({}, Location(path))
 
 
 def read_params(path: str) -> dict[str, object]:
-    tree = read_tree(path)
+    tree = read_tree(path, bindings := Bindings({}))
+    if bindings.implied:
+        return {str(key): each for key, each in _read(tree, dict[Text, Any], "params", bindings).items()}
     if not isinstance(tree.value, dict):
         raise LevadaError("a file of params is a mapping of names to values", tree.location)
     return dict(tree.plain())
 
 
-def load(tree: Tree, bindings: Bindings) -> Loaded:
+def _read(tree: Tree, annotation: Any, label: str, bindings: Bindings) -> Any:
+    reader = Reader(bindings)
+    value = reader.read(tree, annotation, label)
+    if reader.problems:
+        raise LevadaError.of(reader.problems)
+    return value
+
+
+def as_native(tree: Tree, bindings: Bindings, values_needed: bool = True) -> tuple[Tree, list[Problem]]:
+    """Declares the document's params, and translates it if it is Kirby or Shifu."""
+    if isinstance(tree, _Provisional):
+        tree = read_tree(tree.location.file, bindings)
     if not isinstance(tree.value, dict):
         raise LevadaError("a document is a mapping with name, input and output", tree.location)
+    if (block := tree.value.get("params")) and block.value is not None:
+        bindings.declare(_read(_spelled_out(block), dict[Text, Param], '"params"', bindings))
+    if tree.value.keys() & {"input", "inputs"} or not any(near_match(key, DIALECTS, cutoff=0.8) for key in tree.value):
+        return tree, []
+    from levada.document.kirby.job import translated
+
+    return translated(tree, bindings, values_needed)
+
+
+def load(tree: Tree, bindings: Bindings) -> Loaded:
     reader = Reader(bindings)
-    entries = dict(tree.value)
-    if (block := entries.pop("params", None)) and block.value is not None:
-        declared = reader.read(_spelled_out(block), dict[Text, Param], '"params"')
-        if reader.problems:
-            raise LevadaError.of(reader.problems)
-        bindings.declared = declared
+    tree, reader.problems = as_native(tree, bindings)
+    entries = {key: each for key, each in tree.value.items() if key != "params"}
     document = reader.read(Tree(entries, tree.location), Document)
     if not isinstance(document, Document):
         raise LevadaError.of(reader.problems)

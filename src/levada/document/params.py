@@ -9,14 +9,21 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, Literal
 
+from msgspec import structs
+
 from levada.errors import LevadaError, suggestion
 from levada.portable.placeholders import SqlFragment
 from levada.portable.quoting import escape_text
-from levada.spec import Spec, Variables
+from levada.spec import Spec, Text, Variables
 
 ParamType = Literal["string", "integer", "number", "boolean", "date", "list", "sql"]
 _STAND_INS: dict[str, object] = {"integer": 1, "number": 1, "boolean": True, "date": "2000-01-01", "list": [None]}
 HIDDEN = "***"
+_SECRET_NAME = (
+    r"(?i)passw|passphrase|secret|token|credential|(api|access|private|account)_?key"
+    r"|(^|[\W_])(pass|pwd|auth|dsn)($|[\W_])|^(?!.*(primary|partition|join|sort|business)).*[\W_]key$"
+)
+_SECRET_VALUE = r"(?i)://[^/@\s]*:[^/@\s]+@|\b(password|pwd|token|secret|sig)=|PRIVATE KEY-"
 
 
 class Param(Spec, kw_only=True):
@@ -24,6 +31,8 @@ class Param(Spec, kw_only=True):
 
     type: Annotated[ParamType | None, "The value is checked and converted. Only `sql` is inserted as SQL text."] = None
     default: Annotated[Any, "Used when the run gives no value. Without one, the param is required."] = None
+    env: Annotated[Text | None, "An environment variable that is tried after the run's params."] = None
+    optional: Annotated[bool, "Without a value it is empty text, which is an error in a path or in SQL logic."] = False
 
 
 class Typed(str):
@@ -45,12 +54,40 @@ class Bindings:
         """The params that shape the document, and so cannot be arguments of an exported script."""
         self.stood_in: set[str] = set()
         """Placeholders that have no value yet, which `check` allows for declared params and secrets."""
+        self.implied: set[str] = set()
+        """The params that HOCON variables stand for, as opposed to those that a `params` block declares."""
+        self.unset: set[str] = set()
+        """Optional params that have no value."""
         self._given = given
         self._stand_ins = stand_ins
         self._secrets: set[str] = set()
 
     def unused(self) -> list[str]:
-        return [name for name in self._given if name not in self.used and name not in self.declared]
+        known = {*self.used, *self.declared, *(each.env for each in self.declared.values())}
+        return [name for name in self._given if name not in known and not name.startswith("LEVADA_")]
+
+    def given(self, name: str) -> object:
+        return self._given.get(name)
+
+    def is_given(self, name: str) -> bool:
+        return self.given(name) is not None
+
+    def has(self, variable: str) -> bool:
+        return self.is_given(variable) or variable in os.environ
+
+    def setting(self, name: str) -> str:
+        """A param or else an environment variable that says how documents are read. Empty if it is not set."""
+        value = self._given[name] if self.is_given(name) else os.environ.get(name, "")
+        return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+    def imply(self, name: str, param: Param) -> None:
+        self.implied.add(name)
+        stated = self.declared.get(name)
+        self.declared[name] = _over(stated, param) if stated else param
+
+    def declare(self, params: Mapping[str, Param]) -> None:
+        for name, param in params.items():
+            self.declared[name] = _over(param, self.declared[name]) if name in self.implied else param
 
     def lookup(self, variables: Variables | None = None) -> Callable[[str], object]:
         def value(placeholder: str) -> object:
@@ -91,24 +128,47 @@ class Bindings:
     def _find(self, name: str) -> object:
         declared = self.declared.get(name)
         kind = declared.type if declared else None
-        if name in self._given:
+        variable = declared.env if declared else None
+        if variable and (self.is_given(name) or self.has(variable)):
+            found = (self.given(name), self.given(variable), os.environ.get(variable))
+            value = next(each for each in found if each is not None)
+            if re.search(_SECRET_NAME, variable) or re.search(_SECRET_VALUE, str(value)):
+                self._secrets.update((str(value), str(value).strip()[:60]))
+            return _converted(name, value, kind)
+        if name in self._given and not variable:
             return _converted(name, self._given[name], kind)
         if declared and "default" in declared.given:
             return _converted(name, declared.default, kind)
-        if declared and self._stand_ins:
+        if declared and declared.optional:
+            self.unset.add(name)
+            return ""
+        if declared and self._stand_ins and name not in self.implied:
             self.stood_in.add(f"{{{name}}}")
             return SqlFragment("NULL") if kind == "sql" else _STAND_INS.get(kind or "", "1")
+        if variable:
+            raise LevadaError(f"the variable {variable} is not set", hint=self.how_to_set(name))
         near = suggestion(name, [*self._given, *self.declared])
         hint = (
             near or f"Pass it with --param {name}=VALUE or params=. For the plain text {{{name}}}, write {{!{name}}}."
         )
         raise LevadaError(f'the param "{name}" has no value', hint=hint)
 
+    def how_to_set(self, name: str) -> str:
+        variable = self.declared[name].env
+        ways = f"Pass --param {variable or name}=VALUE{' or set it in the environment' * bool(variable)}."
+        return f"{suggestion(name, self.unused())} {ways}".strip()
+
     def redact(self, text: str) -> str:
         spellings = {form for each in self._secrets for form in (each, escape_text(each), each.replace("'", "''"))}
         for secret in sorted(filter(None, spellings), key=len, reverse=True):
             text = re.sub(re.escape(secret), HIDDEN, text, flags=re.IGNORECASE)
         return text
+
+
+def _over(stated: Param, implied: Param) -> Param:
+    return structs.replace(
+        stated, **{key: getattr(implied, key) for key in {"type", "env", "optional"} - {*stated.given}}
+    )
 
 
 def _converted(name: str, value: object, kind: ParamType | None) -> object:

@@ -35,6 +35,23 @@ def shape_of(annotation: Any) -> type:
     return dict if issubclass(base, Spec) else typing.cast(type, base)
 
 
+def spark_keys_of(spec: type[Spec]) -> frozenset[str] | None:
+    """A source has a method of the same name."""
+    return None if callable(spec.spark_options) else spec.spark_options
+
+
+def note(problems: list[Problem], error: LevadaError, location: Location) -> None:
+    """Add an error to `problems`, unless reading has to stop."""
+    if isinstance(error, TooLargeError):
+        raise error
+    error.locate(location)
+    problems += error.problems
+    if len(problems) >= MAX_PROBLEMS:
+        stop = TooLargeError(f"stopped after {MAX_PROBLEMS} problems")
+        stop.problems[:0] = problems
+        raise stop
+
+
 class Reader:
     def __init__(self, bindings: Bindings) -> None:
         self.problems: list[Problem] = []
@@ -45,22 +62,21 @@ class Reader:
         self._count = 0
 
     def _place(self, location: Location) -> Location:
-        return location.within(", ".join(self._parts))
+        # A step that was translated from another language keeps the name and number that it had there.
+        return location if location.part else location.within(", ".join(self._parts))
 
     def _note(self, error: LevadaError, location: Location) -> None:
         if isinstance(error, TooLargeError):
             raise error
-        for each in error.problems:
-            self.problems.append(Problem(each.message, self._place(each.location or location), each.hint))
-        if len(self.problems) >= MAX_PROBLEMS:
-            stop = TooLargeError(f"stopped after {MAX_PROBLEMS} problems")
-            stop.problems[:0] = self.problems
-            raise stop
+        error.problems = [Problem(e.message, self._place(e.location or location), e.hint) for e in error.problems]
+        note(self.problems, error, location)
 
     def read(self, tree: Tree, annotation: Any, label: str = "") -> Any:
         """The value, or an `Unreadable` once its mistakes are noted. `label` is its key, or its place in a list."""
         self._count += 1
         check_size(self._count, tree.location)
+        if isinstance(tree.value, Unreadable):
+            return tree.value
         try:
             with located(tree.location):
                 return self._value(tree, annotation, label)
@@ -185,7 +201,8 @@ class Reader:
         return self._spec(Tree(entries, tree.location), member, {"tag": name})
 
     def _spec(self, tree: Tree, spec: type[Spec], values: dict[str, Any]) -> Any:
-        fold = str.lower if spec.spark_options is not None else str
+        spark_keys = spark_keys_of(spec)
+        fold = str.lower if spark_keys is not None else str
         known = {fold(option.key): option for option in options_of(spec)}
         known |= {fold(alias): known[fold(key)] for alias, key in spec.aliases.items()}
         given: dict[str, Any] = {}
@@ -197,7 +214,7 @@ class Reader:
                     given[key] = self.read(entry, option.type, f'"{key}"')
                     if option.name not in values or fold(key) == fold(option.key):
                         values[option.name] = given[key]
-            elif spec.spark_options is not None and ("." in key or fold(key) in spec.spark_options):
+            elif spark_keys is not None and ("." in key or fold(key) in spark_keys):
                 given[key] = self.read(entry, Any, f'"{key}"')
             elif not is_free_key(key):
                 near_misses.add(near_match(key, [each.key for each in known.values()]))

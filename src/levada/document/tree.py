@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import bisect
 import datetime
+import itertools
 import os
+import re
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -15,6 +19,8 @@ from levada.errors import LevadaError, Location
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 64
 MAX_VALUES = 500_000
+DIALECTS = ("kirby", "shifu")
+"""Root keys that hold a document in another language."""
 
 
 class TooLargeError(LevadaError):
@@ -31,6 +37,14 @@ class Origin:
     def at(self, line: int, column: int, width: int = 1) -> Location:
         return Location(self.file, line, column, width, self.lines[line - 1] if 0 < line <= len(self.lines) else "")
 
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *itertools.accumulate(len(each) + 1 for each in self.lines[:-1])]
+
+    def at_offset(self, offset: int, width: int = 1) -> Location:
+        line = bisect.bisect_right(self._line_starts, offset)
+        return self.at(line, offset - self._line_starts[line - 1] + 1, width)
+
 
 class Tree(Struct, eq=False):
     value: Any
@@ -44,6 +58,11 @@ class Tree(Struct, eq=False):
         if isinstance(self.value, dict):
             return {key: each.plain() for key, each in self.value.items()}
         return [each.plain() for each in self.value] if isinstance(self.value, list) else self.value
+
+
+def plain_text(text: str) -> str:
+    """`text` as a document must write it for no `{name}` in it to be a placeholder."""
+    return re.sub(r"(?<!\\[pPxN])\{(?=[^\W\d]\w*\})", "{!", text)
 
 
 def check_depth(depth: int, location: Location) -> None:

@@ -17,6 +17,7 @@ from levada.sql.scope import Scope
 
 _T = TypeVar("_T", bound=Text)
 _PARAM = re.compile(r"\{([^\W\d]\w*)\}")
+_CONSTANT = re.compile(r"(CAST\()?'(\\.|[^'\\])*+'( AS \w+(\([\d, ]+\))?\))?")
 
 
 class FromParam(str):
@@ -57,6 +58,8 @@ def filled(
             raise LevadaError("a path cannot hold a NUL character")
         if not text.isascii() and re.search("[\ud800-\udfff]", text):
             raise LevadaError("this text holds half of a surrogate pair, which is not a character")
+        if is_template and bindings.unset and (kind is Path or (kind is Sql and not _CONSTANT.fullmatch(template))):
+            _refuse_holes(template, "path" if kind is Path else "SQL", bindings)
     text.location = place
     if is_template and (placeholders := re.findall(PLACEHOLDER, template)):
         text.template = template
@@ -65,6 +68,16 @@ def filled(
         if variables is None and any(each.startswith("{{") for each in placeholders):
             text.with_variables = lambda known: filled(template, kind, place, bindings, known)
     return text
+
+
+def _refuse_holes(template: str, noun: str, bindings: Bindings) -> None:
+    if holes := [name for name in dict.fromkeys(_PARAM.findall(template)) if name in bindings.unset]:
+        names = ", ".join(bindings.declared[each].env or each for each in holes)
+        subject = f"variable {names} is" if len(holes) == 1 else f"variables {names} are"
+        raise LevadaError(
+            f"the optional {subject} not set, which would leave a hole in this {noun}",
+            hint=f"{bindings.how_to_set(holes[0])} An empty value is allowed.",
+        )
 
 
 def is_skipped(condition: Tree, bindings: Bindings) -> bool:

@@ -7,29 +7,31 @@ from collections.abc import Iterator
 
 import yaml
 
-from levada.document.tree import Origin, Tree, add_entry, check_depth, check_size
+from levada.document.tree import MAX_DEPTH, Origin, Tree, add_entry, check_depth, check_size
 from levada.errors import LevadaError, Location
 from levada.portable.placeholders import PLACEHOLDER
 
 # A placeholder's braces would open a mapping. Private-use characters stand in for them, which keeps every position.
-_HIDE, _RESTORE = str.maketrans("{}", "\U000f0000\U000f0001"), str.maketrans("\U000f0000\U000f0001", "{}")
+HIDE, RESTORE = str.maketrans("{}", "\U000f0000\U000f0001"), str.maketrans("\U000f0000\U000f0001", "{}")
 _WORDS = {"null": None, "~": None, "": None, "true": True, "false": False}
 
 
 def parse_yaml(text: str, origin: Origin) -> Tree:
-    hidden = re.sub(PLACEHOLDER, lambda found: found[0].translate(_HIDE), text)
+    hidden = re.sub(PLACEHOLDER, lambda found: found[0].translate(HIDE), text)
     try:
         return _Builder(yaml.parse(hidden, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), origin).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = origin.at(mark.line + 1, mark.column + 1) if mark else origin.at(0, 0)
+        # Looking ahead for a key, libyaml can reach its own depth limit before it has given us a single bracket.
+        check_depth(MAX_DEPTH + 1 if re.search("nesting|depth", str(error.problem)) else 0, place)
         hint = "Indent with spaces, not tabs." if "\t" in place.source_line else ""
         raise LevadaError(f"invalid YAML: {error.problem} {error.context or ''}".strip(), place, hint) from None
     except yaml.YAMLError as error:
         raise LevadaError(f"invalid YAML: {str(error).splitlines()[0]}", origin.at(0, 0)) from None
 
 
-def _resolved(text: str) -> object:
+def resolved(text: str) -> object:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if re.fullmatch(r"-?(0|[1-9]\d{0,99})", text):
@@ -85,8 +87,8 @@ class _Builder:
                 f"YAML tags such as {tag} are not allowed", place, "Put text that starts with ! in quotes."
             )
         if isinstance(event, yaml.ScalarEvent):
-            text = event.value.translate(_RESTORE)
-            return Tree(text, place) if event.style or tag else Tree(_resolved(text), place, spelling=text)
+            text = event.value.translate(RESTORE)
+            return Tree(text, place) if event.style or tag else Tree(resolved(text), place, spelling=text)
         children = list(self._children(depth + 1))
         return Tree(children if isinstance(event, yaml.SequenceStartEvent) else _mapping(children), place)
 

@@ -1,0 +1,1 @@
+"""Kirby and Shifu documents, translated into native ones."""
