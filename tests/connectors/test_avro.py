@@ -210,7 +210,8 @@ def random_rows(count):
         for n in range(count)
     ]
     batch = pa.RecordBatch.from_pylist(rows, schema)
-    avro_writing.write_avro(file := io.BytesIO(), schema, [batch[:7], batch[7:]], "null", "r", "")
+    options = {"compression": "uncompressed", "recordName": "row", "recordNamespace": ""}
+    avro_writing.write_avro_file(file := io.BytesIO(), schema, [batch[:7], batch[7:]], options)
     return rows, file.getvalue()
 
 
@@ -220,7 +221,7 @@ def test_random_nested_rows_survive_many_blocks(decoder, monkeypatch):
     rows, content = random_rows(1500)
     assert list(fastavro.reader(io.BytesIO(content))) == rows
     for each in (content, encoded(fastavro.reader(io.BytesIO(content)).writer_schema, rows, sync_interval=3000)):
-        batches = list(avro_reading.read_avro(io.BytesIO(each)))
+        batches = list(avro_reading.avro_batches(io.BytesIO(each)))
         assert len(batches) > 1 and pa.Table.from_batches(batches).to_pylist() == rows
 
 
@@ -230,7 +231,7 @@ def test_a_changed_byte_gives_rows_or_a_refusal(decoder):
         at = chance.randrange(len(content))
         changed = content[:at] + bytes([chance.randrange(256)]) + content[at + 1 :]
         try:
-            assert sum(each.num_rows for each in avro_reading.read_avro(io.BytesIO(changed))) == 20
+            assert sum(each.num_rows for each in avro_reading.avro_batches(io.BytesIO(changed))) == 20
         except RefusalError:
             refused += 1
     assert refused > 100

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import re
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
@@ -15,13 +15,14 @@ from levada.connectors.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.listing import FileOptions
 from levada.connectors.parquet import ParquetDestination, ParquetWriteOptions
 from levada.errors import LevadaError, install_hint
+from levada.pycode import Code, Invoke, invoke
 from levada.spec import Text, place_of
 from levada.sql import types
 from levada.sql.expressions import Column
 from levada.sql.types import DataType, MapType, StructType
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-_CODECS = {"none": "null", "uncompressed": "null", "zstd": "zstandard"}
+_CODECS = {"none": "uncompressed", "zstd": "zstandard"}
 
 
 def _require_extra() -> None:
@@ -37,6 +38,8 @@ class AvroReadOptions(FileOptions, kw_only=True):
 @SOURCES.member("avro")
 class AvroSource(Source, kw_only=True):
     """Avro files. Their fields are merged by name, and `name=value` folders become columns, placed last."""
+
+    spark_reader: ClassVar[str] = "read_avro"
 
     options: Annotated[AvroReadOptions, "Spark's option names, in any letter case."] = field(
         default_factory=AvroReadOptions
@@ -64,9 +67,14 @@ class AvroWriteOptions(WriteOptions, kw_only=True):
             if not re.fullmatch(pattern, name):
                 raise LevadaError(f'"{name}" is not a valid Avro name', place_of(name))
 
-    @property
-    def codec(self) -> str:
-        return _CODECS.get(self.compression, self.compression)
+    def portable(self) -> dict[str, Any]:
+        """With the defaults filled in, and in the spelling of Spark's Avro writer."""
+        codec = _CODECS.get(self.compression, self.compression)
+        return {
+            "compression": codec,
+            "recordName": str(self.record_name),
+            "recordNamespace": str(self.record_namespace),
+        }
 
 
 @DESTINATIONS.member("avro")
@@ -88,6 +96,10 @@ class AvroDestination(FolderDestination, kw_only=True):
             if reason := _unfit(each.name, each.type):
                 raise LevadaError(f'Avro cannot hold column "{each.name}": {reason}', hint="Rename or cast it first.")
 
+    def spark_call(self, frame: Code, folder: str | Code) -> Invoke:
+        options = self.options.as_written() | self.options.portable()
+        return invoke("write_avro", frame, folder, list(self.partition_by), options)
+
     def stored(self, columns: Sequence[Column]) -> Stored:
         return self._as_parquet.stored(columns)
 
@@ -97,7 +109,7 @@ class AvroDestination(FolderDestination, kw_only=True):
     def finish_file(self, path: str) -> None:
         from levada.connectors.avro_table import rewrite_as_avro
 
-        rewrite_as_avro(path, self.options.codec, self.options.record_name, self.options.record_namespace)
+        rewrite_as_avro(path, self.options.portable())
 
     def conform(self, columns: Sequence[Column], existing: Sequence[str]) -> Sequence[tuple[Column, Column]]:
         import tempfile

@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 import pyarrow.parquet as pq
 
@@ -17,8 +17,8 @@ from levada.connectors.parquet import ParquetTable, layouts, merged, reader
 from levada.connectors.stored_types import as_declared
 from levada.errors import LevadaError, Location, located
 from levada.portable.avro_container import read_avro_header
-from levada.portable.avro_reading import AvroDecoder, read_avro
-from levada.portable.avro_writing import write_avro
+from levada.portable.avro_reading import AvroDecoder, avro_batches
+from levada.portable.avro_writing import write_avro_file
 from levada.sql.expressions import Column
 
 _BATCH_ROWS = 32_768
@@ -64,7 +64,7 @@ class AvroTable(ParquetTable):
             copy, schema = os.path.join(self._folder, str(len(self._copies))), pq.read_schema(self._stand_ins[path])
             quickly = {"compression": "none", "use_dictionary": False, "write_statistics": False}
             with _opened(path) as file, pq.ParquetWriter(copy, schema, **quickly) as writer:
-                for batch in read_avro(file):
+                for batch in avro_batches(file):
                     writer.write_batch(batch.cast(schema), row_group_size=4 * _BATCH_ROWS)
             self._copies[path] = copy
         return self._copies[path]
@@ -76,8 +76,8 @@ class AvroTable(ParquetTable):
         return f"SELECT sum(num_rows) FROM parquet_file_metadata({file_list(list(map(self._copy, self.files)))})"
 
 
-def rewrite_as_avro(path: str, codec: str, name: str, namespace: str) -> None:
+def rewrite_as_avro(path: str, options: dict[str, Any]) -> None:
     os.rename(path, original := f"{path}.parquet")
     with pq.ParquetFile(original) as rows, open(path, "wb") as file:
-        write_avro(file, rows.schema_arrow, rows.iter_batches(_BATCH_ROWS), codec, name, namespace)
+        write_avro_file(file, rows.schema_arrow, rows.iter_batches(_BATCH_ROWS), options)
     os.unlink(original)

@@ -6,7 +6,7 @@ import itertools
 import typing
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from levada.connectors import records
 from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
@@ -15,7 +15,8 @@ from levada.connectors.file_table import FileTable
 from levada.connectors.folder import FolderDestination, Stored, TextWriteOptions
 from levada.connectors.listing import FileOptions, file_list
 from levada.connectors.text_types import Formats, Guess
-from levada.errors import LevadaError, located, suggestion
+from levada.errors import LevadaError, UnsupportedError, located, suggestion
+from levada.pycode import Code, Invoke, invoke
 from levada.spec import Text, place_of
 from levada.sql import types
 from levada.sql.coercion import cast
@@ -23,9 +24,11 @@ from levada.sql.duckdb_text import quote_text
 from levada.sql.expressions import Column, Expr, literal
 from levada.sql.forms import native, references
 from levada.sql.registry import call
+from levada.sql.spark_text import spark_text
 from levada.sql.types import STRING, DataType
 
 MAX_LINE_CHARACTERS = 500_000
+_WRITER_OPTIONS = ("compression", "maxRecordsPerFile")
 
 
 def _check_layout(options: FixedReadOptions | FixedWriteOptions, narrowest: int) -> None:
@@ -37,6 +40,14 @@ def _check_layout(options: FixedReadOptions | FixedWriteOptions, narrowest: int)
         raise LevadaError("the padding is one character that cannot be part of a number", place_of(options.padding))
     with located(place_of(options.encoding)):
         records.codec_name(options.encoding)
+
+
+def _spark_encoding(encoding: str) -> str:
+    """Spark splits lines before they are decoded, and joins them after they are encoded."""
+    name = records.codec_name(encoding).removesuffix("-sig")
+    if "\r\n".encode(name) != b"\r\n":
+        raise UnsupportedError(f"Spark cannot find or write the ends of lines in {encoding}")
+    return name
 
 
 def _check_columns(columns: Sequence[Column | types.Field], widths: Sequence[int]) -> None:
@@ -72,6 +83,8 @@ class FixedReadOptions(FileOptions, kw_only=True):
 class FixedSource(Source, kw_only=True):
     """Fixed-width text. `schema` names and types the columns, and `options.widths` measures them."""
 
+    spark_reader: ClassVar[str] = "read_fixed"
+
     options: Annotated[FixedReadOptions, "The layout. Names are in any letter case."]
 
     def validate(self) -> None:
@@ -83,6 +96,12 @@ class FixedSource(Source, kw_only=True):
 
     def open(self, reading: Reading) -> Table:
         return _FixedTable(self, reading)
+
+    def spark_options(self) -> dict[str, Any]:
+        line = Column(STRING, "_levada_raw")
+        columns = {each.name: spark_text(text) for each, text in zip(self.declared(), self.texts(line), strict=True)}
+        computed = {"columns": columns, "misfit": spark_text(self.misfit(line)), "header": self.options.header}
+        return super().spark_options() | computed | {"encoding": _spark_encoding(self.options.encoding)}
 
     def texts(self, line: Expr) -> list[Expr]:
         """Each column's text, without its padding."""
@@ -175,7 +194,11 @@ class FixedDestination(FolderDestination, kw_only=True):
 
     options: Annotated[FixedWriteOptions, "The layout. Names are in any letter case."]
 
+    checked_columns: Sequence[Column] = ()
+    """Those that `check` last passed, which `spark_call` lays out."""
+
     def check(self, columns: Sequence[Column]) -> None:
+        self.checked_columns = columns
         _check_columns(columns, self.options.widths)
         names = [each.name for each in columns]
         for name in self.options.align:
@@ -184,6 +207,12 @@ class FixedDestination(FolderDestination, kw_only=True):
 
     def stored(self, columns: Sequence[Column]) -> Stored:
         return [("value", call("concat", *map(self._field, columns, self.options.widths)))]
+
+    def spark_call(self, frame: Code, folder: str | Code) -> Invoke:
+        options = {"line": spark_text(self.stored(self.checked_columns)[0][1])}
+        options |= {"encoding": _spark_encoding(self.options.encoding), "lineSep": str(self.options.line_sep)}
+        options |= {key: value for key, value in self.options.as_written().items() if key in _WRITER_OPTIONS}
+        return invoke("write_fixed", frame, folder, list(self.partition_by), options)
 
     def _field(self, column: Column, width: int) -> Expr:
         options, size = self.options, literal(width)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set
 
-from levada.plan.nodes import Aggregate, Item, Join, Node, Project, SetOperation
+from levada.plan.nodes import Aggregate, Filter, Item, Join, Node, Project, Scan, SetOperation
 from levada.sql.expressions import Call, Column, Expr, SortKey, Subquery, columns_in, walk
 
 Demand = tuple[Node, Iterable[Column]]
 """A node, and the columns of it that something reads."""
 
+_LIGHT_CALLS = 20
 _ORDER_SENSITIVE = frozenset(
     ("first", "first_value", "any_value", "last", "last_value", "collect_list", "array_agg", "listagg", "string_agg")
 )
@@ -44,7 +45,21 @@ def shared_nodes(root: Node, among: Set[Node]) -> list[Node]:
     order = inputs_first([root], lambda node: [each for each in dependencies(node) if each in among and node in among])
     readers = Counter(each for node in order for each in dependencies(node))
     shared = [node for node in order if readers[node] > 1 and node.inputs and not node.ordering]
-    return [node for node in shared if not _reads_outer_columns(node)]
+    return [node for node in shared if not _is_light(node, among) and not _reads_outer_columns(node)]
+
+
+def _is_light(node: Node, among: Set[Node]) -> bool:
+    """Whether it only picks rows and columns of something stored, which is quicker done again than kept."""
+    calls = 0
+    while node in among and isinstance(node, Project | Filter):
+        for each in walk(*node.expressions):
+            calls += isinstance(each, Call)
+            if isinstance(each, Subquery) or (isinstance(each, Call) and (each.volatile or each.kind != "scalar")):
+                return False
+        if calls > _LIGHT_CALLS:
+            return False
+        node = node.input
+    return node not in among or (isinstance(node, Scan) and getattr(node.source, "is_cheap_to_reread", False))
 
 
 def _reads_outer_columns(root: Node) -> bool:

@@ -7,7 +7,6 @@ import io
 import itertools
 import json
 import lzma
-import os
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
@@ -15,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from levada.portable.refusal import RefusalError
 
 AVRO_MAGIC = b"Obj\x01"
+AVRO_MARKER_BYTES = 16
 AVRO_MAX_BLOCK_BYTES = 2**30
 AVRO_CODECS = ("null", "deflate", "snappy", "zstandard", "bzip2", "xz")
 
@@ -22,12 +22,8 @@ AVRO_CODECS = ("null", "deflate", "snappy", "zstandard", "bzip2", "xz")
 class AvroHeader(NamedTuple):
     schema: Any
     codec: str = "null"
-    marker: bytes = bytes(16)
+    marker: bytes = bytes(AVRO_MARKER_BYTES)
     """Follows the header and every block."""
-
-
-def new_avro_header(schema: Any, codec: str) -> AvroHeader:
-    return AvroHeader(schema, codec, os.urandom(16))
 
 
 def _avro_number(file: IO[bytes]) -> int:
@@ -74,7 +70,7 @@ def read_avro_header(file: IO[bytes]) -> AvroHeader:
     if codec not in AVRO_CODECS:
         raise RefusalError(f'Avro has no codec "{codec[:40]}"')
     try:
-        return AvroHeader(json.loads(entries[b"avro.schema"]), codec, _avro_bytes(file, 16))
+        return AvroHeader(json.loads(entries[b"avro.schema"]), codec, _avro_bytes(file, AVRO_MARKER_BYTES))
     except (KeyError, ValueError, RecursionError):
         raise RefusalError("the file is damaged: its schema cannot be read") from None
 
@@ -84,7 +80,7 @@ def read_avro_blocks(file: IO[bytes], header: AvroHeader) -> Iterator[tuple[int,
     while file.read(1):
         file.seek(-1, io.SEEK_CUR)
         count, data = _avro_long(file), _avro_bytes(file, _avro_long(file))
-        if _avro_bytes(file, 16) != header.marker:
+        if _avro_bytes(file, AVRO_MARKER_BYTES) != header.marker:
             raise RefusalError("the file is damaged: a block does not end with its marker")
         try:
             data = _avro_inflated(data, header.codec)

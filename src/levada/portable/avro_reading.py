@@ -204,7 +204,7 @@ def _as_timestamps(stored: Any, values: Any) -> Any:
     return values.cast(stored).cast(pa.timestamp("us", stored.tz))
 
 
-def read_avro(file: IO[bytes]) -> Iterator[Any]:
+def avro_batches(file: IO[bytes]) -> Iterator[Any]:
     """The file's records as Arrow batches, a few megabytes at a time."""
     header = read_avro_header(file)
     decoder = AvroDecoder(header.schema)

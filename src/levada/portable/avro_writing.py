@@ -5,15 +5,17 @@ from __future__ import annotations
 import importlib.util
 import io
 import itertools
+import os
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import pyarrow as pa
 
 from levada.portable.avro_container import (
+    AVRO_MARKER_BYTES,
+    AvroHeader,
     avro_block_bytes,
     avro_header_bytes,
-    new_avro_header,
     read_avro_blocks,
     read_avro_header,
 )
@@ -93,31 +95,64 @@ def _holds_arrow_map(kind: Any) -> bool:
     return pa.types.is_map(kind) or any(_holds_arrow_map(kind.field(at).type) for at in range(kind.num_fields))
 
 
-def write_avro(file: IO[bytes], schema: Any, batches: Iterable[Any], codec: str, name: str, namespace: str) -> None:
-    record = pa.struct(list(schema))
+class AvroEncoder:
+    """The header and blocks of a file. `options` has Spark's `compression`, `recordName` and `recordNamespace`."""
 
-    def described(plain: bool) -> Any:
-        names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(1)))
-        return {**_avro_type(record, names, plain), **({"namespace": namespace} if namespace else {})}
+    def __init__(self, schema: Any, options: dict[str, Any], marker: bytes) -> None:
+        record, name, namespace = pa.struct(list(schema)), options["recordName"], options["recordNamespace"]
 
-    header = new_avro_header(described(plain=False), codec)
-    plain_avro = described(plain=True)
-    # Polars would let a map's keys be null, which changes their encoding.
-    suits_polars = importlib.util.find_spec("polars") and not _holds_arrow_map(record)
-    file.write(avro_header_bytes(header))
-    for batch in batches:
+        def described(plain: bool) -> Any:
+            names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(1)))
+            return {**_avro_type(record, names, plain), **({"namespace": namespace} if namespace else {})}
+
+        self._header = AvroHeader(
+            described(plain=False), options["compression"].replace("uncompressed", "null"), marker
+        )
+        self._plain = described(plain=True)
+        self._has_map = _holds_arrow_map(record)
+        self.start = avro_header_bytes(self._header)
+
+    def blocks(self, batch: Any) -> Iterator[bytes]:
         step = max(AVRO_BLOCK_BYTES * batch.num_rows // max(batch.nbytes, 1), 1)
         plain = pa.RecordBatch.from_struct_array(_plain_values(batch.to_struct_array()))
         for start in range(0, batch.num_rows, step):
             encoded = io.BytesIO()
-            if suits_polars:
+            # Polars would let a map's keys be null, which changes their encoding.
+            if importlib.util.find_spec("polars") and not self._has_map:
                 import polars
 
                 polars.DataFrame(plain.slice(start, step)).write_avro(encoded)
             else:
                 import fastavro
 
-                fastavro.writer(encoded, plain_avro, plain.slice(start, step).to_pylist())
+                fastavro.writer(encoded, self._plain, plain.slice(start, step).to_pylist())
             encoded.seek(0)
             for count, data in read_avro_blocks(encoded, read_avro_header(encoded)):
-                file.write(avro_block_bytes(header, count, data))
+                yield avro_block_bytes(self._header, count, data)
+
+
+def write_avro_file(file: IO[bytes], schema: Any, batches: Iterable[Any], options: dict[str, Any]) -> None:
+    encoder = AvroEncoder(schema, options, os.urandom(AVRO_MARKER_BYTES))
+    file.write(encoder.start)
+    for batch in batches:
+        file.writelines(encoder.blocks(batch))
+
+
+def avro_pieces(encoder: AvroEncoder, folders: list[str], batches: Iterable[Any]) -> Iterator[Any]:
+    """A file for each value of `folders`, as rows: a header or block without its marker, its place, and that value."""
+    started, places = set(), itertools.count()
+    for batch in batches:
+        groups = [((), batch)] if not folders else _by_folder(batch, folders)
+        for values, rows in groups:
+            for piece in itertools.chain([] if values in started else [encoder.start], encoder.blocks(rows)):
+                columns = [pa.array([piece[:-AVRO_MARKER_BYTES]], pa.binary()), pa.array([next(places)], pa.int64())]
+                columns += [pa.array([each], pa.string()) for each in values]
+                yield pa.RecordBatch.from_arrays(columns, ["_levada_piece", "_levada_place", *folders])
+            started.add(values)
+
+
+def _by_folder(batch: Any, folders: list[str]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    numbered = pa.table(batch.select(folders)).append_column("row", pa.array(range(batch.num_rows), pa.int32()))
+    groups = numbered.group_by(folders, use_threads=False).aggregate([("row", "list")])
+    for rows, *values in zip(groups["row_list"], *(groups[each].to_pylist() for each in folders)):
+        yield tuple(values), batch.drop_columns(folders).take(rows.values)
