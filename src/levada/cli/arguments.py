@@ -91,7 +91,8 @@ def _build() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     group = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {
-        name: group.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.") for name, text in COMMANDS.items()
+        name: group.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
+        for name, text in COMMANDS.items()
     }
     for name in ("run", "check", "explain", "preview", "export"):
         add = commands[name].add_argument

@@ -37,7 +37,7 @@ class ProgressMonitor(Monitor):
             print(label, file=sys.stderr, flush=True)
 
     def debug(self, text: str) -> None:
-        print(text, file=sys.stderr if self._keep_stdout_clean else sys.stdout)
+        print(printable(text), file=sys.stderr if self._keep_stdout_clean else sys.stdout, flush=True)
 
     def _draw(self) -> None:
         if self._finished.wait(_DELAY_SECONDS):

@@ -4,8 +4,9 @@ from argparse import Namespace
 
 from levada.cli import display
 from levada.document.schema import json_schema
+from levada.runner.workflows.model import workflow_schema
 
 
 def execute(options: Namespace) -> int:
-    display.print_json(json_schema())
+    display.print_json(workflow_schema() if options.workflow else json_schema())
     return 0

@@ -1,0 +1,155 @@
+"""Opens two sources, matches their columns and compares them."""
+
+from __future__ import annotations
+
+import glob
+import math
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from levada.connectors.base import SOURCES, Source
+from levada.connectors.listing import is_remote, local_path
+from levada.document.files import read_tree
+from levada.document.params import Bindings
+from levada.document.tree import Origin
+from levada.document.values import FromParam
+from levada.document.yaml_syntax import parse_yaml
+from levada.errors import LevadaError, suggestion
+from levada.plan.nodes import Node
+from levada.portable.datasets import is_hidden
+from levada.runner.diff.comparing import Comparison
+from levada.runner.diff.results import DiffResult, TypeChange
+from levada.runner.diff.values import Tolerance
+from levada.runner.job import Job, Request
+from levada.runner.run import reported
+from levada.sql.expressions import Column
+
+Side = str | os.PathLike[str] | Mapping[str, Any]
+_FORMATS = {"tsv": "csv", "psv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet", "parq": "parquet"}
+_SIGNATURES = {b"PAR1": "parquet", b"Obj\x01": "avro"}
+_TYPED_BY_GUESS = ("csv", "json", "txt", "fixed")
+_MAX_SOURCE_BYTES = 2**16
+_HINT = "Write it as a source: '{format: csv, path: data/orders}'"
+
+
+def diff(
+    left: Side,
+    right: Side,
+    keys: Sequence[str] = (),
+    *,
+    ignore: Sequence[str] = (),
+    ignore_types: bool = False,
+    tolerance: float = 0,
+    relative_tolerance: float = 0,
+    examples: int = 10,
+    **settings: Any,
+) -> DiffResult:
+    """Compare two paths or sources, by `keys` or else as multisets. Raises `LevadaError` if one cannot be read.
+
+    `settings` are `engine`, `spark`, `memory_limit` and `threads`.
+    """
+    if not all(0 <= each < math.inf for each in (tolerance, relative_tolerance)):
+        raise LevadaError("a tolerance is a number of 0 or more")
+    keys, ignore = ([each] if isinstance(each, str) else each for each in (keys, ignore))
+
+    def work() -> DiffResult:
+        with job.engine() as engine:
+            named = job.plan().named
+            a, b, result = named["a"], named["b"], DiffResult()
+            columns = _matched(a, b, keys, ignore, result)
+            sources = job.document.inputs.values()
+            result.types = [
+                TypeChange(x.name, str(x.type), str(y.type), not ignore_types and all(_states(s, x) for s in sources))
+                for x, y in columns.values()
+                if x.type != y.type
+            ]
+            positions = [list(columns).index(each) for each in dict.fromkeys(map(str.lower, keys))]
+            comparison = Comparison(a, b, [*columns.values()], positions, Tolerance(tolerance, relative_tolerance))
+            comparison.run(engine, result, max(examples, 0))
+        result.success &= not any(
+            [*result.left.only_columns, *result.right.only_columns, *(t.counts for t in result.types)]
+        )
+        return result
+
+    bindings = Bindings({})
+    with reported(bindings):
+        document = {"name": "diff", "inputs": {"A": _source(left), "B": _source(right)}, "outputs": []}
+        job = Job(Request(document=document, **settings), bindings)
+        return job.attempt(work)
+
+
+def _states(source: Source, column: Column) -> bool:
+    """Whether the column's type is stored or declared."""
+    return source.tag not in _TYPED_BY_GUESS or column.name.lower() in [e.name.lower() for e in source.declared()]
+
+
+def _matched(
+    left: Node, right: Node, keys: Sequence[str], ignore: Sequence[str], result: DiffResult
+) -> dict[str, tuple[Column, Column]]:
+    """The columns on both sides, by lower-case name."""
+    a, b = sides = [{each.name.lower(): each for each in rows.columns} for rows in (left, right)]
+    for label, side, rows in zip("AB", sides, (left, right), strict=True):
+        names = [each.name for each in rows.columns]
+        if len(side) < len(names):
+            raise LevadaError(f'{label} has two columns named "{Counter(map(str.lower, names)).most_common()[0][0]}"')
+        for name in keys:
+            if name.lower() not in side:
+                raise LevadaError(f'{label} has no column "{name}"', hint=suggestion(name, names, "Columns"))
+    for name in ignore:
+        if name.lower() not in a | b:
+            raise LevadaError(f'there is no column "{name}" to ignore', hint=suggestion(name, a | b, "Columns"))
+        if name.lower() in map(str.lower, keys):
+            raise LevadaError(f'"{name}" is a key, so it cannot be ignored')
+    ignored = set(map(str.lower, ignore))
+    for own, other, found in ((a, b, result.left), (b, a, result.right)):
+        found.only_columns = [each.name for name, each in own.items() if name not in other and name not in ignored]
+    return {name: (each, b[name]) for name, each in a.items() if name in b and name not in ignored}
+
+
+def _source(side: Side) -> Any:
+    if isinstance(side, Mapping):
+        return side
+    text = os.fspath(side)
+    if text.lstrip().startswith("{") and ":" in text and not os.path.exists(text):
+        return parse_yaml(text, Origin("", text)).plain()
+    if text.lower().endswith((".yaml", ".yml")):
+        return read_tree(text).plain()
+    return _source_in_json(text) or {"format": _format_of(text), "path": FromParam(text)}
+
+
+def _source_in_json(path: str) -> Any:
+    """A JSON file is data, unless it is one mapping that names a known format and a path."""
+    if not (path.lower().endswith(".json") and os.path.isfile(path) and os.path.getsize(path) < _MAX_SOURCE_BYTES):
+        return None
+    try:
+        found = read_tree(path).plain()
+    except LevadaError:
+        return None
+    return found if isinstance(found, dict) and "path" in found and SOURCES.find(str(found.get("format"))) else None
+
+
+def _data_files(path: str) -> Iterator[str]:
+    for match in [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True)):
+        yield from [match] if os.path.isfile(match) else []
+        for parent, folders, names in os.walk(match):
+            folders[:] = sorted(each for each in folders if not is_hidden(each))
+            yield from (os.path.join(parent, each) for each in sorted(names) if not is_hidden(each))
+
+
+def _format_of(path: str) -> str:
+    if not is_remote(path) and os.path.isdir(os.path.join(local_path(path), "_delta_log")):
+        return "delta"
+    if not (file := path if is_remote(path) else next(_data_files(local_path(path)), None)):
+        folder, name = os.path.split(local_path(path))
+        hint = suggestion(name, set(os.listdir(folder)) - {name}) if os.path.isdir(folder) else ""
+        raise LevadaError(f"there are no data files at {path}", hint=hint)
+    for suffix in reversed(os.path.basename(file).lower().split(".")[1:][-2:]):
+        if SOURCES.find(name := _FORMATS.get(suffix, suffix)):
+            return name
+    if not is_remote(path):
+        with open(file, "rb") as opened:
+            if found := _SIGNATURES.get(opened.read(4)):
+                return found
+    raise LevadaError(f"cannot tell the format of {path}", hint=_HINT)

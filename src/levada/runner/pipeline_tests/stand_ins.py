@@ -1,0 +1,122 @@
+"""Cuts a document off from the world: given rows for its sources, and views for its destinations."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from msgspec import structs
+
+from levada.connectors.base import REJECT_FIELDS, Destination, Reading, Source
+from levada.connectors.view import ViewDestination, ViewSource
+from levada.errors import LevadaError, Problem, located, suggestion
+from levada.plan import build
+from levada.plan.nodes import Node
+from levada.runner.job import Job
+from levada.runner.pipeline_tests.literals import as_node, inferred_fields, stated_fields
+from levada.runner.pipeline_tests.model import Given
+from levada.spec import Path, Spec, Text, options_of
+from levada.sql.expressions import literal
+
+
+class _GivenSource(Source, kw_only=True):
+    node: Node
+
+    def lower(self, reading: Reading) -> Node:
+        if not self.rejects:
+            return build.alias(self.node, None)
+        nothing_rejected = [build.named(literal(None, each.type), each.name) for each in REJECT_FIELDS]
+        return build.project(rows := build.alias(self.node, None), [*rows.columns, *nothing_rejected])
+
+
+def _rewritten(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, list):
+        return [_rewritten(each, change) for each in value]
+    if isinstance(value, dict):
+        return {key: _rewritten(each, change) for key, each in value.items()}
+    if not isinstance(value, Spec):
+        return value
+    for option in options_of(type(value)):
+        setattr(value, option.name, _rewritten(getattr(value, option.name), change))
+    return change(value)
+
+
+def path_names(path: Path) -> list[str]:
+    """A path as it was written, as it was filled in, and its last part with and without the extension."""
+    last = os.path.basename(path.rstrip("/"))
+    return [path.template or path, path, last, last.partition(".")[0]]
+
+
+def given_node(given: Given, source: Source | None = None) -> Node:
+    declared = stated_fields(given) or (source.declared() if source else [])
+    known = {each.name.lower() for each in declared}
+    inferred = [] if given.schema else inferred_fields(given.rows or [], bool(source and source.tag == "json"))
+    if not (fields := declared + [each for each in inferred if each.name.lower() not in known]):
+        raise given.refuse('these rows do not name their columns, so they need a "schema"')
+    return as_node(given, fields)
+
+
+def replace_sources(job: Job, given: Mapping[Text, Given]) -> dict[str, Node]:
+    """Gives the views that the remaining rows stand for, which a query reads by name."""
+    document, problems = job.document, []
+    labels = {id(each): str(name) for name, each in document.inputs.items()} | {id(document.input): "input"}
+    unused, known, queries = dict(given), [], []
+
+    def change(part: Spec) -> Spec:
+        queries.extend(each for each in part.given.values() if isinstance(each, str))
+        if not isinstance(part, Source) or not part.path:
+            return part
+        names = [labels.get(id(part), ""), *(name for each in part.path for name in path_names(each))]
+        known.append(names[0] or names[1])
+        if name := next((Text(each) for each in names if each in given), None):
+            unused.pop(name, None)
+            return _stand_in(part, given[name], os.path.join(job.scratch(), f"given-{len(known)}"))
+        if part.optional:
+            return _stand_in(part, Given(rows=[]), os.path.join(job.scratch(), f"given-{len(known)}"))
+        if not isinstance(part, ViewSource):
+            problems.append(Problem(f'no rows are given for "{known[-1]}"', part.location, 'Add them under "given".'))
+        return part
+
+    _rewritten(document, change)
+    mentioned = " ".join(queries).replace("`", "").lower()
+    problems += [
+        Problem(f'the pipeline has no source "{name}"', name.location, suggestion(name, known, "Sources"))
+        for name in unused
+        if f" {name.lower()}" not in mentioned.replace("\n", " ")
+    ]
+    if problems:
+        raise LevadaError.of(problems)
+    return {name.lower(): given_node(each) for name, each in unused.items()}
+
+
+def _stand_in(source: Source, given: Given, path: str) -> Source:
+    if given.text is None:
+        kept = {key: getattr(source, key) for key in ("tag", "location", "rejects", "ingestion_ts")}
+        return _GivenSource(path=[Path(path)], node=given_node(given, source), **kept)
+    if source.tag not in ("csv", "json", "txt", "fixed"):
+        raise given.refuse(f'"text" cannot stand for a {source.tag} source', 'Give "rows".')
+    encoding = getattr(source.options, "encoding", None) or "utf-8"
+    with located(given.location), open(path, "wb") as file:
+        try:
+            file.write(given.text.encode(encoding))
+        except (LookupError, UnicodeError):
+            raise LevadaError(f"this text cannot be written in the source's encoding, {encoding}") from None
+    # A test starts from nothing, and leaves no state.
+    stateless = dict.fromkeys({"incremental"} & set(source.__struct_fields__))
+    return structs.replace(source, path=[Path(path)], **stateless)
+
+
+def replace_destinations(job: Job) -> dict[str, Destination]:
+    """Gives the destination that each view stands for."""
+    originals: dict[str, Destination] = {}
+
+    def change(part: Spec) -> Spec:
+        if not isinstance(part, Destination):
+            return part
+        originals[name := f"levada_test_{len(originals)}"] = part
+        kept = ("location", "given", "from_", "transformations", "columns", "annotate", "rules")
+        return ViewDestination(path=Path(name), tag="view", **{key: getattr(part, key) for key in kept})
+
+    _rewritten(job.document, change)
+    return originals

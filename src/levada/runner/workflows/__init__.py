@@ -1,0 +1,1 @@
+"""Workflows: tasks that run pipelines and commands in the order of their dependencies."""
