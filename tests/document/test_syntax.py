@@ -72,6 +72,8 @@ BAD_TEXT = {
     "a Windows path": ("p.json", '{"path": "C:\\data"}', "backslash"),
     "a repeated key": ("p.json", '{"name": "x",\n"name": "y"}', 'p.json:2:1: the key "name" is given twice'),
     "a tab": ("p.yaml", "name: x\ninput:\n\tformat: csv\n", "p.yaml:3:1"),
+    "a no-break space": ("p.yaml", "name:\xa0x\ninput: 1\n", "no-break space"),
+    "a code fence": ("p.yaml", "```yaml\nname: x\n```\n", "p.yaml:1:1: this is a Markdown code fence"),
     "a Python tag": ("p.yaml", "name: !!python/object/apply:os.getcwd []", "tags"),
     "two documents": ("p.yaml", "name: x\n---\nname: y\n", "p.yaml:3:1"),
     "a list": ("p.json", "[]", "a document is a mapping"),

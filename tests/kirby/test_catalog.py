@@ -5,6 +5,7 @@ import pytest
 from levada import Levada
 from tests.kirby.jobs import kirby
 from tests.pipelines import error_of, rows_in, succeed, unordered
+from tests.spark_session import local_spark
 
 
 def test_with_neither_folder_nor_spark_the_error_names_both(levada, monkeypatch):
@@ -14,8 +15,8 @@ def test_with_neither_folder_nor_spark_the_error_names_both(levada, monkeypatch)
 
 
 @pytest.mark.spark
-def test_a_catalog_table_is_created_and_its_partitions_are_replaced(spark):
-    on_spark = Levada(engine="spark")
+def test_a_catalog_table_is_created_and_its_partitions_are_replaced():
+    spark, on_spark = local_spark(), Levada(engine="spark")
     target = "type = table, table = kirby_rides, partition = [d], mode = overwrite, force = true"
     try:
         succeed(on_spark, kirby("n,d\n1,x\n2,y\n", "", target))

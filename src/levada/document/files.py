@@ -44,6 +44,9 @@ def read_tree(path: str, bindings: Bindings | None = None) -> Tree:
     origin = Origin(path, text)
     if not text.strip():
         raise LevadaError("the file is empty", origin.at(0, 0))
+    if text.lstrip().startswith("```"):
+        place = origin.at_offset(text.index("```"), 3)
+        raise LevadaError("this is a Markdown code fence", place, "Remove the lines of backticks around the document.")
     if is_hocon(path):
         from levada.document.hocon_syntax import parse_hocon
 

@@ -55,9 +55,6 @@ class Substitution(Struct, eq=False):
     piece: Piece
     path: KeyPath
     optional: bool
-    joined_with: list[Substitution] | None = None
-    """In a concatenation that may be text: all of its substitutions."""
-    beside_text: bool = False
 
 
 class Assignment(Struct):
@@ -87,6 +84,8 @@ class Outline:
         self.pieces: list[Piece] = []
         self.objects: list[Spot] = []
         self.substitutions: list[Substitution] = []
+        self.concatenations: list[list[Substitution]] = []
+        """The substitutions of each value that has several parts and no brackets."""
         self.assignments: list[Assignment] = []
         self.root = Spot(origin.at(1, 1))
         self.bindings, self.limits = bindings, IncludeLimits()
@@ -225,9 +224,8 @@ class _Scanner:
             kinds.add(kind)
             end = end if kind == "blank" else self._at
         spot.location = structs.replace(opened, width=1 if "sign" in kinds else max(end - start, 1))
-        beside_text = bool(kinds & {"quoted", "word"})
-        for each in found if "sign" not in kinds and (beside_text or len(found) > 1) else ():
-            each.joined_with, each.beside_text = found, beside_text
+        if found and "sign" not in kinds and (len(found) > 1 or kinds & {"quoted", "word"}):
+            self._outline.concatenations.append(found)
         self._outline.substitutions += found
 
     def _items(self, depth: int) -> Iterator[Spot]:

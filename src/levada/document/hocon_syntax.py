@@ -66,11 +66,12 @@ def parse_hocon(text: str, origin: Origin, bindings: Bindings) -> Tree:
         if bindings.is_given(name) and use.path[0] in helpers & outline.root.keys.keys():
             outline.pieces.append(Piece(f'\n{spelled_path(use.path)}="{tokens[name]}"', origin, 0))
     value = _resolved(outline, variables)
+    in_text = _in_text(outline, value)
     holes = {
         use: name
         for name, found in uses.items()
         for use in found
-        if use.optional and not bindings.has(name) and not _is_defined(value, use.path) and _is_in_text(use, value)
+        if use.optional and not bindings.has(name) and not _is_defined(value, use.path) and use in in_text
     }
     for use, name in holes.items():
         use.piece.text = f'"{tokens[name]}"'
@@ -101,10 +102,14 @@ def _is_defined(value: Any, path: KeyPath) -> bool:
     return _at(value, path) is not None
 
 
-def _is_in_text(use: Substitution, value: Any) -> bool:
-    if use.joined_with is None:
-        return False
-    return use.beside_text or not any(isinstance(_at(value, each.path), list | dict) for each in use.joined_with)
+def _in_text(outline: Outline, value: Any) -> set[Substitution]:
+    """The substitutions that are part of a longer text, as opposed to a longer list or object."""
+    return {
+        each
+        for joined in outline.concatenations
+        if not any(isinstance(_at(value, part.path), list | dict) for part in joined)
+        for each in joined
+    }
 
 
 def _check_expansion(outline: Outline) -> None:

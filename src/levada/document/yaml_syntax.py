@@ -26,6 +26,8 @@ def parse_yaml(text: str, origin: Origin) -> Tree:
         # Looking ahead for a key, libyaml can reach its own depth limit before it has given us a single bracket.
         check_depth(MAX_DEPTH + 1 if re.search("nesting|depth", str(error.problem)) else 0, place)
         hint = "Indent with spaces, not tabs." if "\t" in place.source_line else ""
+        if spaced := re.search(r"(?m)^[ -]*(\w+:)?\xa0", text):
+            place, hint = origin.at_offset(spaced.end() - 1), "This is a no-break space. Type a plain one."
         raise LevadaError(f"invalid YAML: {error.problem} {error.context or ''}".strip(), place, hint) from None
     except yaml.YAMLError as error:
         raise LevadaError(f"invalid YAML: {str(error).splitlines()[0]}", origin.at(0, 0)) from None
