@@ -20,7 +20,7 @@ from levada.pycode import Code, Invoke, invoke
 from levada.spec import Text, place_of
 from levada.sql import types
 from levada.sql.coercion import cast
-from levada.sql.duckdb_text import quote_text
+from levada.sql.duckdb_text import Printer, quote_text
 from levada.sql.expressions import Column, Expr, literal
 from levada.sql.forms import native, references
 from levada.sql.registry import call
@@ -144,8 +144,10 @@ class _FixedTable(FileTable):
         self.encoding = records.codec_name(options.encoding)
         self.by_record |= not all(records.is_quick_to_read(each, self.encoding) for each in self.files)
         self.has_careful_mode = not self.by_record
-        pairs = zip(source.declared(), source.texts(self.raw), strict=True)
-        self.finish([self.from_text(each.name, text, Guess(each.type)) for each, text in pairs])
+        columns = [Column(STRING, each.name) for each in source.declared()]
+        self._texts = dict(zip(columns, map(Printer().text, source.texts(native("raw", STRING))), strict=True))
+        self._texts[self.flaw] = "CAST(NULL AS VARCHAR)"
+        self.finish([self.from_text(each.name, each, Guess(STRING)) for each in columns])
         # A wrong length explains every other flaw of its line, so it is the first to be reported.
         first = self.conversions[0]
         flaws = [source.misfit(self.raw), *filter(None, [first.flaw])]
@@ -156,7 +158,7 @@ class _FixedTable(FileTable):
         return records.Spool(self.reading.scratch(), self.encoding)
 
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
-        texts = ["CAST(NULL AS VARCHAR)" if each is self.flaw else each.name for each in wanted]
+        texts = [self._texts.get(each, each.name) for each in wanted]
         skipped = int(self.options.header)
         if self.by_record:
             return texts, f"{self._spool.relation(files)} WHERE raw <> '' AND line > {skipped}"

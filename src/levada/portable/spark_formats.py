@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import inspect
 import io
 import json
 import os
@@ -169,7 +170,8 @@ def write_avro(frame: Any, folder: str, partition_by: Sequence[str], options: di
     # Each piece of a file ends with the same marker, which the text format can write as its line ending.
     marker = os.urandom(8).hex()
     stored = [backticked(each) for each in frame.columns[: len(frame.columns) - len(partition_by)]]
-    encoder = AvroEncoder(to_arrow_schema(frame.select(*stored).schema), options, marker.encode())
+    zone = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
+    encoder = AvroEncoder(to_arrow_schema(frame.select(*stored).schema, **zone), options, marker.encode())
     folders = {f"_levada_folder{at}": name for at, name in enumerate(partition_by)}
     # Null and empty text share a folder, and so a file.
     values = [f"nullif(CAST({backticked(name)} AS string), '') AS {label}" for label, name in folders.items()]

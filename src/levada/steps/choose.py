@@ -83,7 +83,8 @@ class Sample(Step, kw_only=True):
         keys = [context.sql.column(name, rows) for name in self.keys]
         keys = keys or [each for each in rows.columns if each.name != INGESTION_TS]
         # MD5 is the one hash that both engines have built in.
-        lot = call("md5", call("concat_ws", literal("|"), literal(str(self.seed)), *map(as_text, keys)))
+        pieces = [piece for each in keys for piece in (literal("|"), as_text(each))]
+        lot = call("md5", call("concat", literal(f"{self.seed}|"), *pieces[1:]))
         if self.count is not None:
             drawn, place = added(rows, "lot", lot)
             return build.project(build.limit(build.sort(drawn, [SortKey(place)]), self.count), rows.columns)
