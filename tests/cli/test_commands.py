@@ -132,3 +132,27 @@ def test_on_a_terminal_there_is_a_table_and_data_stays_text():
     ).returncode
     screen = os.read(ours, 2**16).decode()
     assert code == 1 and "───" in screen and "[bold]x\\x1b[2J" in screen and "\x1b[2J" not in screen
+
+
+def test_diff_exits_0_only_if_they_agree(cli):
+    a, b = write("a.csv", "id,n\n1,1\n2,2\n"), write("b.csv", "id,n\n1,1.5\n2,2\n")
+    code, out, _ = cli("diff", a, b, "--key", "id")
+    assert (code, "1   n       1.0  1.5" in out) == (1, True)
+    code, out, _ = cli("diff", a, b, "--tolerance", "0.5", "--json")
+    assert (code, json.loads(out)["equal_rows"]) == (0, 2)
+
+
+def test_a_workflow_is_checked_run_and_listed(cli):
+    task = {"name": "load", "type": "pipeline", "path": saved(document("n\n1\n", {"type": "debug"}))}
+    path = saved({"name": "flow", "tasks": [task]}, "flow.json")
+    assert [cli(*words)[0] for words in (["check", path], ["explain", path], ["schema", "--workflow"])] == [0, 1, 0]
+    assert json.loads(cli(path, "--json")[1])["rows_written"] == 1
+    assert [each["kind"] for each in json.loads(cli("history", "--json")[1])["runs"]] == ["pipeline", "workflow"]
+    assert "flow" in cli("history")[1] and "Outputs" in cli("history", "--run", "last")[1]
+
+
+@pytest.mark.parametrize(("expected", "code"), [(1, 0), (2, 1)])
+def test_a_failing_test_exits_1(cli, expected, code):
+    case = {"name": "copies", "given": {"input": [{"n": 1}]}, "expect": {"output": [{"n": expected}]}}
+    saved({"tests": [case]}, "pipeline.test.json")
+    assert cli("test", saved(document("n\n")))[0] == code

@@ -6,8 +6,8 @@ from argparse import Namespace
 from typing import Any
 
 from levada.document.load import read_params
-from levada.document.params import Typed
 from levada.errors import LevadaError
+from levada.portable.params import Typed
 from levada.runner.job import Request
 
 

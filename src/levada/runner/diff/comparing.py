@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from levada.engines.base import Engine
 from levada.plan import build
-from levada.plan.nodes import Node
+from levada.plan.nodes import Item, Node
 from levada.quality.measures import any_of, count_where, row_count
 from levada.runner import showing
 from levada.runner.diff.results import Change, DiffResult, Row
@@ -35,7 +35,8 @@ class Comparison:
         self, left: Node, right: Node, pairs: Sequence[Pair], keys: Sequence[int], tolerance: Tolerance
     ) -> None:
         self._names, self._keys = [each.name for each, _ in pairs], list(keys)
-        values = [comparable(*each) for each in pairs] or [(FALSE, FALSE)]
+        values = [comparable(*each, at in keys or tolerance == Tolerance()) for at, each in enumerate(pairs)]
+        values = values or [(FALSE, FALSE)]
         sides = [
             _numbered(rows, [*(each[at] for each in values), literal(at == 0)]) for at, rows in enumerate((left, right))
         ]
@@ -116,7 +117,7 @@ class Comparison:
 def _surplus(counted: Node, extra: Expr, paired_by: Sequence[int], prefix: str) -> Node:
     """One row for each copy that this side has and the other lacks, with its rank among those of its key."""
     columns = counted.columns[:-2]
-    copies = build.named(call("explode", call("sequence", literal(1), extra)), "copy")
+    copies = Item(call("explode", call("sequence", literal(1), extra)), (Column(extra.type, "copy"),))
     rows = build.project(build.filter_rows(counted, call(">", extra, literal(0))), [*columns, copies])
     order = [each for at, each in enumerate(columns) if at not in paired_by] or copies.columns
     window = Window(tuple(columns[at] for at in paired_by), tuple(map(SortKey, order)))

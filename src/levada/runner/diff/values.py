@@ -44,10 +44,18 @@ def _fields_in_order_of(value: Expr, model: DataType) -> Expr:
     return call("case", call("isnotnull", value), call("named_struct", *parts))
 
 
-def comparable(left: Expr, right: Expr) -> tuple[Expr, Expr]:
+def _whole_digits(value: Expr) -> Expr:
+    """A bigint or double as text that has every digit of a whole number, which a cast to double would round."""
+    whole = call("try_cast", value, Literal(types.BIGINT, None))
+    return call("if", call("<=>", whole, value), _as_text(whole), _as_text(value))
+
+
+def comparable(left: Expr, right: Expr, is_exact: bool) -> tuple[Expr, Expr]:
     """Both in one type, in which values that differ stay different."""
     right = _fields_in_order_of(right, left.type)
     kinds = {left.type, right.type}
+    if is_exact and kinds == {types.BIGINT, types.DOUBLE}:
+        return _whole_digits(left), _whole_digits(right)
     common = wider_type(left.type, right.type, promote_strings=False)
     other = next(iter(kinds - {types.STRING}), types.STRING)
 

@@ -127,11 +127,14 @@ def _summary(result: Mapping[str, Any]) -> Record:
 
 def _without_data(result: Mapping[str, Any]) -> str:
     """Each problem's place and message. Excerpts, hints and the quoted values in a message may be data."""
-    lines = []
+    lines, has_read_data = [], result.get("step_times") or result.get("tasks")
     for problem in result.get("problems", ()):
         place = problem["location"] or {}
         where = ":".join(str(place[each]) for each in ("file", "line") if place.get(each))
         message = re.sub(r"""(?s)(?<!\w)["'].*["']""", _kept_if_a_name, problem["message"]).partition("\n")[0]
+        if has_read_data and re.search(r"\bstep \d", place.get("part", "")):
+            # With `raise_error`, for one, all of the message comes from a row.
+            message = "this step failed"
         lines.append(": ".join(filter(None, [where, place.get("part"), message])))
     return "\n".join(lines)[:_MAX_ERROR_LENGTH].encode(errors="replace").decode()
 

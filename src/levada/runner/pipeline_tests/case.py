@@ -97,7 +97,8 @@ class _Trial:
         """The view that holds the rows of each expectation."""
         document, roles = self._job.document, {id(each.destination): each.role for each in plan.writes}
         names = {view: [roles.get(id(each), ""), *path_names(each.path)] for view, each in originals.items()}
-        document.output, document.outputs, views = None, document.main_outputs, {}
+        document.output, document.outputs = None, document.main_outputs
+        views: dict[Text, str] = {}
         for name in self._case.expect:
             exact = [view for view, own in names.items() if name in own[:3]]
             matches = exact or [view for view, own in names.items() if name in own and name.lower() not in plan.named]

@@ -61,7 +61,8 @@ def replace_sources(job: Job, given: Mapping[Text, Given]) -> dict[str, Node]:
     """Gives the views that the remaining rows stand for, which a query reads by name."""
     document, problems = job.document, []
     labels = {id(each): str(name) for name, each in document.inputs.items()} | {id(document.input): "input"}
-    unused, known, queries = dict(given), [], []
+    unused, known = dict(given), []
+    queries: list[str] = []
 
     def change(part: Spec) -> Spec:
         queries.extend(each for each in part.given.values() if isinstance(each, str))

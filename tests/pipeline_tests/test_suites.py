@@ -1,0 +1,112 @@
+import pytest
+
+from levada.errors import LevadaError
+from levada.runner.pipeline_tests import run_tests
+from tests.pipelines import files_under, write, write_parquet
+
+pytestmark = pytest.mark.engines
+
+PIPELINE = """
+name: orders
+params: {low: 0, stop: warn}
+input:
+  format: csv
+  path: data/${env:UNSET_FOLDER}/orders.csv
+  schema: id int, price decimal(6,2)
+  rejects: {format: json, path: out/rejects}
+transformations:
+  - {type: filter, condition: "id > {low}", into: kept}
+  - {type: stop_if_empty}
+  - {type: join, input: {format: parquet, path: data/names}, on: [id], how: left}
+  - {type: with_column, column: tags, expression: "array(named_struct('half', price / 2))"}
+validations:
+  on_failure: "{stop}"
+  rules: [{type: not_null, columns: [name], code: NAMED}]
+  outputs: {invalid: {format: json, path: out/invalid}}
+output: {format: parquet, path: out/orders}
+"""
+SHARED = """
+given:
+  input: [{id: 1, price: 1.10}, {id: 2}]
+  names: {schema: "id int, name string", rows: [[1, "{a}"]]}
+tests:
+  - name: case
+    """
+
+
+@pytest.fixture
+def outcome(levada):
+    def run(case, pipeline=PIPELINE, shared=SHARED):
+        write("orders.yaml", pipeline)
+        write("orders.test.yaml", shared + case.replace("\n", "\n    "))
+        before = files_under()
+        result = levada_tests(levada)
+        assert files_under() == before
+        return "\n".join(str(problem) for each in result.tests for problem in each.problems)
+
+    return run
+
+
+def levada_tests(levada):
+    return run_tests(**levada._fixed)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        'expect: {output: [{id: 2}, {id: 1, name: "{a}", price: 1.1, tags: [{half: 0.55}]}]}'.replace(
+            "{id: 2}", "{id: 2, tags: [{half: null}]}"
+        ),
+        "expect: {out/orders: {count: 2}, invalid: [{id: 2}], rejects: [], kept: [[1, 1.1], [2, null]]}",
+        'expect: {kept: {schema: "id int, price decimal(6,2)"}}',
+        "params: {low: 1}\nexpect: {result: [{id: 2}]}",
+        "expect: {orders: {tolerance: 0.05, rows: [{id: 1, price: 1.13}, {id: 2}]}}",
+        "rules: {NAMED: {result: fail, failed_count: 1}}",
+        "params: {stop: fail}\nfails: NAMED\nrules: {not_null: fail}",
+        "params: {low: 9}\nskipped: true",
+        'given: {input: {text: "id,price\\n1,2\\nx,3\\n"}}\nexpect: {output: [{id: 1}], rejects: [{line: 3}]}',
+    ],
+)
+def test_a_true_expectation_passes(outcome, case):
+    assert outcome(case) == ""
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("expect: {output: [{id: 1}, {id: 3}]}", "- expected  3\n  + actual    2"),
+        ("expect: {output: [{id: 1}, {id: 1}, {id: 2}]}", "1 missing, 2 equal"),
+        ("expect: {output: []}", "2 unexpected"),
+        ("expect: {output: {key: id, rows: [{id: 1, price: 2}, {id: 2}]}}", "1   price   2.00      1.10"),
+        ("expect: {output: [{id: 1, price: 1.101}, {id: 2}]}", "cannot hold 1.101"),
+        ("expect: {output: [{nme: x}]}", 'Did you mean "name"?'),
+        ("expect: {outptu: []}", 'Did you mean "output"?'),
+        ("expect: {output: {count: 1}}", "expected 1 row(s), got 2"),
+        ("expect: {kept: {schema: id int}}", "the schema differs"),
+        ("rules: {NAMED: pass}", "expected pass, got fail"),
+        ("rules: {OTHER: pass}", "names no rule"),
+        ("fails: boom", "the run succeeded"),
+        ("params: {stop: fail}\nfails: boom", 'not with "boom"'),
+        ("params: {stop: fail}\nrules: {NAMED: fail}", "rule NAMED failed"),
+        ("params: {low: 9}\nexpect: {output: []}", "the run was skipped"),
+        ("given: {nams: [{id: 1}]}\nfails: x", 'no source "nams"'),
+        ("given: {input: [{id: x}]}\nfails: x", "cannot hold x"),
+        ("params: {}", "a test needs"),
+    ],
+)
+def test_a_false_one_says_why(outcome, case, message):
+    assert message in outcome(case)
+
+
+def test_real_data_is_never_read(outcome):
+    write_parquet("real/a.parquet", id=[7])
+    query = "{name: q, input: {format: csv, path: a}, outputs: [], transformations: [{type: sql, query: 'SELECT * FROM parquet.`real`'}]}"
+    head, expect = "tests:\n  - name: case\n    ", "\nexpect: {result: [{id: 1}]}"
+    assert 'no rows are given for "input"' in outcome("given: {}" + expect, query, head)
+    assert "a query reads" in outcome("given: {input: [{n: 1}]}" + expect, query, head)
+    assert outcome("given: {input: [{n: 1}], parquet.real: [{id: 1}]}" + expect, query, head) == ""
+
+
+def test_finding_no_tests_is_an_error():
+    with pytest.raises(LevadaError, match="there are no tests"):
+        run_tests()
