@@ -41,7 +41,8 @@ def project(rows, seed=1):
                              1 + hash(id, {seed}, 3) % 20 AS quantidade,
                              CAST(hash(id, {seed}, 4) % 20000 / 100 AS DECIMAL(6, 2)) AS preco_unitario,
                              DATE '2026-01-01' + CAST(hash(id, {seed}, 5) % 365 AS INT) AS data_pedido
-                      FROM (SELECT if(n % 100 = 99, hash(n, {seed}) % n // 100 * 100, n)::BIGINT AS id FROM range({rows}) t(n)))
+                      FROM (SELECT if(n % 100 = 99, hash(n, {seed}) % n // 100 * 100, n)::BIGINT AS id
+                            FROM range({rows}) t(n)))
                 TO '{folder}/data/pedidos.csv'""")
         shutil.copy(TUTORIAL / "pedidos.json", folder)
     return folder

@@ -27,7 +27,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    # With this name too, code written for Sparquet needs only its import line changed.
+    # With Sparquet's name too, `from levada import Sparquet` is the only change that its users' code needs.
     name = "Levada" if name == "Sparquet" else name
     if name not in _HOMES:
         raise AttributeError(f"module 'levada' has no attribute {name!r}")

@@ -81,7 +81,7 @@ class Spec(Struct, kw_only=True):
     """Other spellings of keys."""
     retired: ClassVar[dict[str, str]] = {}
     """Keys that people still write, each with what to do instead."""
-    spark_options: ClassVar[frozenset[str] | None] = None
+    spark_keys: ClassVar[frozenset[str] | None] = None
     """For a format's options, whose keys ignore case: those that only Spark honours, in lower case."""
 
     location: Location | None = None

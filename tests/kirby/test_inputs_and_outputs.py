@@ -84,6 +84,10 @@ MODES = {
         'mode = append, reprocess = true, reprocessPartition = ["d=x"]',
         [*OLD[1:], *NEW],
     ),
+    "reprocess empties a partition that gets no rows": (
+        'mode = append, reprocess = true, reprocessPartition = ["d=z"]',
+        [*OLD[:2], *NEW],
+    ),
     "reprocess turned off": ('mode = append, reprocess = false, reprocessPartition = ["d=x"]', OLD + NEW),
 }
 

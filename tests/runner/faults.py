@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import multiprocessing
 import os
 import signal
 import sys
@@ -9,11 +10,12 @@ import sys
 from levada import Levada
 from levada.portable.files import LocalFiles
 
+NEVER_REACHED = 3
 _CHANGES = {"os.rename", "os.link", "os.mkdir", "os.remove", "os.rmdir", "os.chmod", "open", "exchange"}
 
 
 def run_with_fault(document, position, fault, can_exchange):
-    """The fault strikes just before the change at `position`. Exit codes: 0 success, 1 failure, 3 never reached."""
+    """The fault strikes just before the change at `position`. The exit code is 0 for success and 1 for failure."""
     counter, struck, project = itertools.count(), [], os.getcwd()
 
     def watch(event, arguments):
@@ -50,4 +52,21 @@ def run_with_fault(document, position, fault, can_exchange):
         succeeded = Levada(engine="embedded", threads=1).run(document).success
     except KeyboardInterrupt:
         succeeded = False
-    os._exit(int(not succeeded) if struck else 3)
+    os._exit(int(not succeeded) if struck else NEVER_REACHED)
+
+
+def in_child(*arguments):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        [
+            "levada.steps",
+            "levada.sql.functions.casts",
+            "levada.runner.api",
+            "levada.connectors.csv",
+            "levada.connectors.parquet",
+        ]
+    )
+    child = context.Process(target=run_with_fault, args=arguments)
+    child.start()
+    child.join()
+    return child.exitcode

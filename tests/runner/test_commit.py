@@ -1,7 +1,6 @@
 """All or nothing: a fault at each change that a two-output overwrite makes to the file system."""
 
 import itertools
-import multiprocessing
 import os
 import shutil
 import signal
@@ -13,11 +12,10 @@ import time
 import pytest
 
 from tests.pipelines import OUT, document, rows_in, saved, succeed, unordered, write
-from tests.runner.faults import run_with_fault
+from tests.runner.faults import NEVER_REACHED, in_child
 
 OUTPUTS = [OUT | {"path": "lake/a", "mode": "overwrite", "partition_by": ["k"]}, {"format": "csv", "path": "exports/b"}]
 OLD, NEW = ([(1, "x")], [("x", "1")]), ([(2, "y"), (3, "z")], [("y", "2"), ("z", "3")])
-_NEVER_REACHED = 3
 
 
 def state():
@@ -26,17 +24,6 @@ def state():
 
 def leftovers():
     return [name for folder in ("lake", "exports") for name in os.listdir(folder) if name.startswith(".")]
-
-
-def in_child(*arguments):
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["tests.runner.faults", "levada.runner.api", "levada.connectors.csv", "levada.connectors.parquet"]
-    )
-    child = context.Process(target=run_with_fault, args=arguments)
-    child.start()
-    child.join()
-    return child.exitcode
 
 
 @pytest.fixture
@@ -65,7 +52,7 @@ def touch_second_target(levada):
 def test_a_kill_at_any_point(levada, overwrite, can_exchange):
     seen = set()
     for position in itertools.count():
-        if (code := in_child(overwrite, position, "kill", can_exchange)) == _NEVER_REACHED:
+        if (code := in_child(overwrite, position, "kill", can_exchange)) == NEVER_REACHED:
             break
         assert code == -signal.SIGKILL
         if can_exchange:
@@ -84,7 +71,7 @@ def test_a_kill_at_any_point(levada, overwrite, can_exchange):
 def test_a_full_disk_or_ctrl_c_at_any_point(overwrite, fault, can_exchange):
     failures = 0
     for position in itertools.count():
-        if (code := in_child(overwrite, position, fault, can_exchange)) == _NEVER_REACHED:
+        if (code := in_child(overwrite, position, fault, can_exchange)) == NEVER_REACHED:
             break
         assert (code, state()) in ((1, OLD), (0, NEW))
         failures += code

@@ -10,9 +10,8 @@ from tests.pipelines import OUT, document, rows_in, saved, succeed, write
 
 def test_an_input_of_three_times_the_memory_limit_completes(levada):
     rows = 3_000_000
-    duckdb.execute(
-        f"COPY (SELECT i % {rows - 5} AS id, i % 4 AS part, md5(i::VARCHAR) || md5((-i)::VARCHAR) || md5((i * 3)::VARCHAR) AS text FROM range({rows}) t(i)) TO 'big.csv'"
-    )
+    values = f"i % {rows - 5} AS id, i % 4 AS part, md5(i::TEXT) || md5((-i)::TEXT) || md5((i * 3)::TEXT) AS text"
+    duckdb.execute(f"COPY (SELECT {values} FROM range({rows}) t(i)) TO 'big.csv'")
     assert os.path.getsize("big.csv") > 3 * 100 * 10**6
     rules = {
         "rules": [

@@ -21,7 +21,9 @@ from levada.sql.types import Field
 
 _MODULES = {name: f"levada.connectors.{name}" for name in ("csv", "json", "parquet", "txt", "view", "avro", "fixed")}
 SOURCES = Family("source", "format", _MODULES, retired={"text": 'Did you mean "txt"?'})
-DESTINATIONS = Family("destination", "format", _MODULES, retired=SOURCES.retired)
+DESTINATIONS = Family(
+    "destination", "format", {**_MODULES, "table": "levada.connectors.table"}, retired=SOURCES.retired
+)
 
 REJECT_FIELDS = (
     Field("file", types.STRING),
@@ -106,7 +108,7 @@ def table_of(scan: Scan) -> Table:
 
 
 class Options(Spec, kw_only=True, rename="camel"):
-    spark_options: ClassVar[frozenset[str] | None] = frozenset()
+    spark_keys: ClassVar[frozenset[str] | None] = frozenset()
 
     def as_written(self) -> dict[str, Any]:
         """The options given, under Spark's own spelling of their names."""
@@ -152,6 +154,14 @@ class Destination(Tagged, kw_only=True):
         """Refuse columns that this format cannot hold."""
 
 
+class Incremental(Spec, kw_only=True):
+    """Take only what earlier runs have not loaded: new files or, with `cursor`, rows past the last value."""
+
+    cursor: Annotated[Text | None, "A column that never decreases as rows arrive, such as an id or a time."] = None
+    keys: Annotated[list[Text], "What tells apart the rows that share a cursor value. By default, all columns."] = []
+    name: Annotated[Text | None, "Identifies the state. By default, the pipeline's name and the source's path."] = None
+
+
 class Source(Tagged, kw_only=True):
     family: ClassVar[Family] = SOURCES
     spark_reader: ClassVar[str] = ""
@@ -165,14 +175,23 @@ class Source(Tagged, kw_only=True):
     rejects: Annotated[Destination | None, "Receives each malformed record, which would otherwise stop the run."] = None
     options: Options = field(default_factory=Options)
     optional: Annotated[bool, "With a `schema`: if nothing is at the path yet, read an empty table."] = False
+    incremental: Annotated[
+        Literal["files", "true", "false"] | Incremental | None,
+        "`files` for new files only, or a mapping with a `cursor`.",
+    ] = None
     ingestion_ts: Annotated[bool, "For `input` only: whether to add the run's time as a last column."] = True
 
     def validate(self) -> None:
         if not self.path or not all(each.strip() for each in self.path):
             raise self.refuse("the path is empty")
+        self.incremental = None if self.incremental == "false" else self.incremental
         if self.optional and not self.schema:
             raise self.refuse('an optional source needs a "schema", for when there are no files to take it from')
         self.declared()
+
+    @property
+    def incremental_settings(self) -> Incremental:
+        return self.incremental if isinstance(self.incremental, Incremental) else Incremental()
 
     def declared(self) -> list[Field]:
         if isinstance(self.schema, str):
@@ -189,12 +208,12 @@ class Source(Tagged, kw_only=True):
 
     def lower(self, reading: Reading) -> Node:
         if reading.declared_only and self.schema:
-            table = Table()
-            table.label, table.fields = self.path[0], [*self.declared(), *(REJECT_FIELDS if self.rejects else ())]
-            return table.scan()
+            return _DeclaredTable(self).scan()
         try:
             return self.open(reading).scan()
         except NoFilesError:
+            if reading.unchecked and self.schema:
+                return _DeclaredTable(self).scan()
             if not self.optional:
                 raise
             return self.empty()
@@ -205,7 +224,8 @@ class Source(Tagged, kw_only=True):
     def spark_call(self, fields: Sequence[Field], options: dict[str, Any], **checks: Any) -> Invoke:
         schema = {each.name: each.type.ddl for each in fields}
         checks = {key: value for key, value in {**checks, "rejects": bool(self.rejects)}.items() if value}
-        return invoke(self.spark_reader, Code("spark"), list(self.path), schema, options, **checks)
+        reader = ("read_if_present", Code(self.spark_reader)) if self.optional else (self.spark_reader,)
+        return invoke(*reader, Code("spark"), list(self.path), schema, options, **checks)
 
     def empty(self) -> Node:
         fields = [*self.declared(), *(REJECT_FIELDS if self.rejects else ())]
@@ -213,3 +233,14 @@ class Source(Tagged, kw_only=True):
 
     def open(self, reading: Reading) -> Table:
         raise NotImplementedError
+
+
+class _DeclaredTable(Table):
+    """A source that is known only by its schema."""
+
+    def __init__(self, source: Source) -> None:
+        self.label, self._source = source.path[0], source
+        self.fields = [*source.declared(), *(REJECT_FIELDS if source.rejects else ())]
+
+    def spark_call(self) -> Invoke:
+        return self._source.spark_call(self._source.declared(), self._source.spark_options())

@@ -43,7 +43,7 @@ def _check_characters(options: CsvReadOptions | CsvWriteOptions, *single: str | 
 
 class CsvReadOptions(FileOptions, kw_only=True):
     aliases: ClassVar = _ALIASES
-    spark_options: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS | {
+    spark_keys: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS | {
         *_SPARK_ONLY,
         *("nanvalue", "positiveinf", "negativeinf", "unescapedquotehandling", "preferdate", "linesep"),
     }
@@ -101,7 +101,7 @@ class CsvSource(Source, kw_only=True):
 
 class CsvWriteOptions(TextWriteOptions, kw_only=True):
     aliases: ClassVar = _ALIASES
-    spark_options: ClassVar[frozenset[str] | None] = WRITE_SPARK_OPTIONS | _SPARK_ONLY
+    spark_keys: ClassVar[frozenset[str] | None] = WRITE_SPARK_OPTIONS | _SPARK_ONLY
 
     header: Annotated[bool, "Whether each file starts with the column names."] = True
     sep: Annotated[Text, "The separator."] = Text(",")

@@ -198,7 +198,8 @@ class CsvTable(FileTable):
         dialect, width = self.dialect, len(start.names)
         kept = ["ltrim(raw, ' ') <> ''", f"line > {start.line if self.options.header else 0}"]
         kept += [f"NOT starts_with(raw, {quote_text(dialect.comment)})"] if dialect.comment else []
-        rows = f"SELECT *, {dialect.fields_sql('raw')} AS fields FROM {self._spool.relation(files)} WHERE {' AND '.join(kept)}"
+        records_read = f"{self._spool.relation(files)} WHERE {' AND '.join(kept)}"
+        rows = f"SELECT *, {dialect.fields_sql('raw')} AS fields FROM {records_read}"
         names = f"[{', '.join(map(quote_text, start.names))}]"
         broken = f"list_position(list_transform(fields, lambda f: {dialect.is_broken_sql('f', 'raw')}), true)"
         counted = f"concat('the record has ', len(fields), ' field(s) where {width} are expected; ')"

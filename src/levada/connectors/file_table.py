@@ -33,7 +33,6 @@ class UntidyFileError(LevadaError):
 class Conversion(Struct):
     name: str
     value: Expr
-    guess_holds: Expr | None = None
     flaw: Expr | None = None
     """Why the value cannot be converted, or null."""
 
@@ -106,7 +105,9 @@ class FileTable(Table):
             value = text_types.parsed(text, declared.type, self.formats, shape_is_known=False)
             return Conversion(declared.name, value, flaw=unconvertible(declared.name, text, value))
         value = text_types.parsed(text, guess.type, self.formats, shape_is_known=True)
-        return Conversion(name, value, text_types.holds(text, guess, self.formats) if self.guessed else None)
+        if self.guessed:
+            value = text_types.guarded(text, value, guess, self.formats, fail(GUESS_MISSED))
+        return Conversion(name, value)
 
     def finish(self, conversions: list[Conversion]) -> None:
         """Add the partition columns, and settle the fields."""
@@ -153,25 +154,22 @@ class FileTable(Table):
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
         flaws = [*[self.flaw] * self.by_record, *(each.flaw for each in self.conversions if each.flaw)]
         reason = native(f"coalesce({references(len(flaws))})", types.STRING, *flaws) if flaws else None
-        values = [each.value for each in self.conversions] + [self.file, self.line, reason or self.flaw, self.raw]
-        guard = self._guard([self.conversions[at] for at in wanted if at < len(self.conversions)], reason)
+        values = [each.value for each in self.conversions]
+        if reason and self.source.rejects:
+            values = [when(native("$0 IS NULL", types.BOOLEAN, self.flaw), each) for each in values]
+            values += [self.file, self.line, reason, self.raw]
+        guard = self._guard(reason)
         needed = columns_in(*(values[at] for at in wanted), *filter(None, [guard]))
-        rows = self.raw_query(sorted(needed, key=lambda each: each.id))
-        if guard:
-            rows = f"SELECT * FROM ({rows}) WHERE {printer.text(guard)}"
-        if guard or not self.quick_count():
-            # Sampling everything stops later filters from moving ahead of the guard, and counts the rows read.
-            rows = f"SELECT * FROM ({rows}) USING SAMPLE 100 PERCENT (system)"
         outputs = [f"{printer.text(values[at])} AS {column_name(column)}" for at, column in wanted.items()]
-        return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM ({rows})"
+        raw = self.raw_query(sorted(needed, key=lambda each: each.id))
+        rows = f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM ({raw})"
+        if guard:
+            rows += f" WHERE {printer.text(guard)}"
+        # Sampling everything stops later filters from moving ahead of the guards, and counts the rows read.
+        return rows if self.quick_count() and not guard else f"SELECT * FROM ({rows}) USING SAMPLE 100 PERCENT (system)"
 
-    def _guard(self, used: Sequence[Conversion], reason: Expr | None) -> Expr | None:
-        tests = [each for each in (self.shape_holds, *(each.guess_holds for each in used)) if each]
-        guard = None
-        if tests:
-            guard = when(
-                native(references(len(tests), " AND "), types.BOOLEAN, *tests), literal(True), fail(GUESS_MISSED)
-            )
+    def _guard(self, reason: Expr | None) -> Expr | None:
+        guard = self.shape_holds and when(self.shape_holds, literal(True), fail(GUESS_MISSED))
         if reason is None:
             return guard
         if self.source.rejects:

@@ -8,13 +8,14 @@ from typing import Annotated, ClassVar, Literal
 from levada.connectors.base import Destination, Options
 from levada.errors import LevadaError
 from levada.pycode import Code, Invoke, invoke
+from levada.spec import Path
 from levada.sql.expressions import Column, Expr
 
 WRITE_SPARK_OPTIONS = frozenset({"timezone"})
 
 
 class WriteOptions(Options, kw_only=True):
-    spark_options: ClassVar[frozenset[str] | None] = WRITE_SPARK_OPTIONS
+    spark_keys: ClassVar[frozenset[str] | None] = WRITE_SPARK_OPTIONS
 
     partition_overwrite_mode: Annotated[
         Literal["static", "dynamic"] | None, "`dynamic` makes `overwrite` mean `overwrite_partitions`."
@@ -32,6 +33,25 @@ Stored = list[tuple[str, Expr]]
 
 class FolderDestination(Destination, kw_only=True):
     options: WriteOptions
+    replace_partitions: Annotated[
+        list[Path], "With `append`: partitions, such as `day=2026-01-04`, that are emptied before the rows are added."
+    ] = []
+
+    def validate(self) -> None:
+        super().validate()
+        if self.replace_partitions and self.mode != "append":
+            raise self.refuse('"replace_partitions" goes with mode append')
+        for each in self.replace_partitions:
+            names = [
+                part.partition("=")[0].strip().lower() if "=" in part else "" for part in each.strip("/").split("/")
+            ]
+            if names != [name.lower() for name in self.partition_by[: len(names)]]:
+                hint = (
+                    "Write it as " + "/".join(f"{name}=VALUE" for name in self.partition_by)
+                    if self.partition_by
+                    else ""
+                )
+                raise LevadaError(f'"{each}" does not name a partition of this output', each.location, hint)
 
     def effective_mode(self, dynamic_by_default: bool = False) -> str | None:
         chosen = self.options.partition_overwrite_mode or ("dynamic" if dynamic_by_default else None)

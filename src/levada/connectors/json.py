@@ -34,7 +34,7 @@ _LENIENT = ("comments", "unquotedfieldnames", "singlequotes", "numericleadingzer
 
 class JsonReadOptions(FileOptions, kw_only=True):
     aliases: ClassVar = {"charset": "encoding"}
-    spark_options: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS | {
+    spark_keys: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS | {
         *(f"allow{each}" for each in (*_LENIENT, "backslashescapinganycharacter", "unquotedcontrolchars")),
         *("prefersdecimal", "dropfieldifallnull", "infertimestamp", "linesep", "locale"),
     }
@@ -190,7 +190,8 @@ class JsonTable(FileTable):
             lines = f"SELECT * REPLACE (unnest({elements}) AS json) FROM ({lines})"
         if not self.by_record:
             return f"(SELECT * FROM ({lines}) WHERE {_OBJECT_OR_FAIL})"
-        flaw = "CASE WHEN json IS NULL THEN 'the line is not valid JSON' WHEN json_type(json) <> 'OBJECT' THEN 'the record is not a JSON object' END"
+        flaw = """CASE WHEN json IS NULL THEN 'the line is not valid JSON'
+                       WHEN json_type(json) <> 'OBJECT' THEN 'the record is not a JSON object' END"""
         return f"(SELECT *, {flaw} AS flaw FROM ({lines}))"
 
 
@@ -198,7 +199,7 @@ _OBJECT_OR_FAIL = f"CASE WHEN starts_with(json, '{{') THEN true ELSE error('[lev
 
 
 class JsonWriteOptions(TextWriteOptions, kw_only=True):
-    spark_options: ClassVar[frozenset[str] | None] = WRITE_SPARK_OPTIONS | {"encoding", "linesep", "timestampntzformat"}
+    spark_keys: ClassVar[frozenset[str] | None] = WRITE_SPARK_OPTIONS | {"encoding", "linesep", "timestampntzformat"}
 
     ignore_null_fields: Annotated[bool, "Leave out the fields that are null."] = True
     date_format: Annotated[Text | None, "A Java pattern for dates."] = None

@@ -23,7 +23,7 @@ FILE_SPARK_OPTIONS = frozenset(
 
 
 class FileOptions(Options, kw_only=True):
-    spark_options: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS
+    spark_keys: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS
 
     path_glob_filter: Annotated[Text | None, "Read only the files whose names match, such as `*.csv`."] = None
     recursive_file_lookup: Annotated[bool, "Read every subfolder, and take no columns from folder names."] = False

@@ -25,7 +25,7 @@ Layout = tuple[Field, ...]
 
 
 class ParquetReadOptions(FileOptions, kw_only=True):
-    spark_options: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS | {"datetimerebasemode", "int96rebasemode"}
+    spark_keys: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS | {"datetimerebasemode", "int96rebasemode"}
 
     merge_schema: Annotated[bool, "Accepted for Sparquet's sake. Files are always merged by column name."] = True
 
@@ -174,8 +174,8 @@ class ParquetDestination(FolderDestination, kw_only=True):
             there = fields.get(column.name.lower(), Field(column.name, column.type))
             if column.type != types.NULL and widened(there.type, without_voids(column.type)) != there.type:
                 raise LevadaError(
-                    f'column "{column.name}" is {column.type}, but {there.type} in {self.path}, which would become unreadable',
-                    hint=f"Cast it to {there.type}, or rewrite the data set with the wider type.",
+                    f'column "{column.name}" is {column.type}, but {there.type} in {self.path}',
+                    hint=f"The data set would become unreadable. Cast it to {there.type}, or rewrite the data set.",
                 )
             pairs.append((column, Column(there.type, there.name)))
         return pairs

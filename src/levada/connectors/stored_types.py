@@ -29,7 +29,7 @@ _ATOMIC: dict[str, DataType] = {
 
 
 def spark_type(stored: Any, name: str, instants: bool = False) -> DataType:
-    """The type for a DuckDB type. With `instants`, timestamps that state no zone are in UTC, as Spark's old ones are."""
+    """Ours for a DuckDB type. With `instants`, timestamps that state no zone are in UTC, as Spark's old ones are."""
     match stored.id:
         case "decimal":
             return DecimalType(*(value for _, value in stored.children))

@@ -16,7 +16,7 @@ from levada.sql.coercion import cast
 from levada.sql.database import Connection
 from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column, Expr, literal
-from levada.sql.forms import native, when
+from levada.sql.forms import let, native, when
 from levada.sql.settings import trying
 from levada.sql.types import DataType, DecimalType
 
@@ -182,13 +182,20 @@ def parsed(text: Expr, target: DataType, formats: Formats, shape_is_known: bool)
     return standard
 
 
-def holds(text: Expr, guess: Guess, formats: Formats) -> Expr | None:
-    """Whether this value leaves the guess standing. Null and empty text always do."""
+def guarded(text: Expr, value: Expr, guess: Guess, formats: Formats, otherwise: Expr) -> Expr:
+    """`value`, if `text` leaves the guess standing, as null and empty text always do."""
     if guess.pattern is None:
-        return None
+        return value
     fits: Expr = native("$0 IS NOT FALSE", types.BOOLEAN, matches(text, f"{guess.pattern}|"))
-    if guess.type.is_datetime and (formats.date or formats.timestamp):
-        owns = [own for each in {types.DATE, guess.type} if (own := formats.parsed(text, each))]
-        for own in owns:
-            fits = when(fits, literal(True), native("$0 IS NOT NULL", types.BOOLEAN, own))
-    return fits
+    for own in filter(
+        None, (formats.parsed(text, each) for each in {types.DATE, guess.type} if guess.type.is_datetime)
+    ):
+        fits = when(fits, literal(True), native("$0 IS NOT NULL", types.BOOLEAN, own))
+    # Printing a value back is several times quicker than a pattern, and settles nearly every row.
+    quick = "CAST($0 AS VARCHAR) = $1" + " AND strlen($1) = 10" * (guess.type == types.DATE)
+    if not (guess.type.is_integral or guess.type in (types.DATE, types.BOOLEAN)):
+        return when(fits, value, otherwise)
+    return let(
+        value,
+        lambda v: native(f"CASE WHEN {quick} THEN $0 WHEN $2 THEN $0 ELSE $3 END", v.type, v, text, fits, otherwise),
+    )

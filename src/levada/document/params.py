@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import datetime
 import os
 import re
 from collections.abc import Callable, Mapping
-from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, Literal
 
 from msgspec import structs
 
 from levada.errors import LevadaError, suggestion
+from levada.portable.params import converted
 from levada.portable.placeholders import SqlFragment
 from levada.portable.quoting import escape_text
 from levada.spec import Spec, Text, Variables
@@ -33,17 +32,6 @@ class Param(Spec, kw_only=True):
     default: Annotated[Any, "Used when the run gives no value. Without one, the param is required."] = None
     env: Annotated[Text | None, "An environment variable that is tried after the run's params."] = None
     optional: Annotated[bool, "Without a value it is empty text, which is an error in a path or in SQL logic."] = False
-
-
-class Typed(str):
-    """A value typed on the command line, which is a boolean or number if it looks like one and is not declared."""
-
-    def guessed(self) -> object:
-        if self in ("true", "false"):
-            return self == "true"
-        if re.fullmatch(r"0|-?[1-9]\d{0,37}", self):
-            return int(self)
-        return Decimal(self) if re.fullmatch(r"-?(0|[1-9]\d*)\.\d{1,6}", self) else str(self)
 
 
 class Bindings:
@@ -134,11 +122,11 @@ class Bindings:
             value = next(each for each in found if each is not None)
             if re.search(_SECRET_NAME, variable) or re.search(_SECRET_VALUE, str(value)):
                 self._secrets.update((str(value), str(value).strip()[:60]))
-            return _converted(name, value, kind)
+            return converted(name, value, kind)
         if name in self._given and not variable:
-            return _converted(name, self._given[name], kind)
+            return converted(name, self._given[name], kind)
         if declared and "default" in declared.given:
-            return _converted(name, declared.default, kind)
+            return converted(name, declared.default, kind)
         if declared and declared.optional:
             self.unset.add(name)
             return ""
@@ -169,36 +157,3 @@ def _over(stated: Param, implied: Param) -> Param:
     return structs.replace(
         stated, **{key: getattr(implied, key) for key in {"type", "env", "optional"} - {*stated.given}}
     )
-
-
-def _converted(name: str, value: object, kind: ParamType | None) -> object:
-    if isinstance(value, set | frozenset | tuple | range):
-        value = list(value)
-    elif hasattr(value, "tolist"):
-        value = value.tolist()
-    if kind is None or value is None:
-        return value.guessed() if isinstance(value, Typed) else value
-    text = str(value).strip()
-    try:
-        match kind:
-            case "string":
-                return str(value)
-            case "sql":
-                return SqlFragment(value)
-            case "integer":
-                return int(text)
-            case "number" if Decimal(text).is_finite():
-                return Decimal(text)
-            case "boolean":
-                return {"true": True, "false": False}[text.lower()]
-            case "date":
-                return datetime.date.fromisoformat(text)
-            case "list" if isinstance(value, str):
-                items = [Typed(each.strip()) for each in value.split(",") if text]
-                guessed = [each.guessed() for each in items]
-                return list(map(str, items)) if any(isinstance(each, str) for each in guessed) else guessed
-            case "list":
-                return value if isinstance(value, list) else [value]
-    except (ValueError, KeyError, InvalidOperation):
-        pass
-    raise LevadaError(f'the param "{name}" is declared as {kind}, which "{text[:60]}" is not')

@@ -35,11 +35,6 @@ def shape_of(annotation: Any) -> type:
     return dict if issubclass(base, Spec) else typing.cast(type, base)
 
 
-def spark_keys_of(spec: type[Spec]) -> frozenset[str] | None:
-    """A source has a method of the same name."""
-    return None if callable(spec.spark_options) else spec.spark_options
-
-
 def note(problems: list[Problem], error: LevadaError, location: Location) -> None:
     """Add an error to `problems`, unless reading has to stop."""
     if isinstance(error, TooLargeError):
@@ -201,7 +196,7 @@ class Reader:
         return self._spec(Tree(entries, tree.location), member, {"tag": name})
 
     def _spec(self, tree: Tree, spec: type[Spec], values: dict[str, Any]) -> Any:
-        spark_keys = spark_keys_of(spec)
+        spark_keys = spec.spark_keys
         fold = str.lower if spark_keys is not None else str
         known = {fold(option.key): option for option in options_of(spec)}
         known |= {fold(alias): known[fold(key)] for alias, key in spec.aliases.items()}

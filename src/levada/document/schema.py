@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from levada.document.model import Document
 from levada.document.params import Param
-from levada.document.reader import alternatives, shape_of, spark_keys_of
+from levada.document.reader import alternatives, shape_of
 from levada.spec import Spec, Tagged, Text, options_of
 
 Schema = dict[str, Any]
@@ -120,7 +120,7 @@ class _Builder:
             required += [{"anyOf": [{"required": [each]} for each in spellings]}] * option.required
         schema = {"type": "object", "description": inspect.cleandoc(spec.__doc__ or ""), "properties": properties}
         # A format's options ignore case, which a schema cannot say.
-        closed = {"patternProperties": {_FREE_KEYS: {}}, "additionalProperties": spark_keys_of(spec) is not None}
+        closed = {"patternProperties": {_FREE_KEYS: {}}, "additionalProperties": spec.spark_keys is not None}
         return schema | closed | ({"allOf": required} if required else {})
 
 

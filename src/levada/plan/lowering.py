@@ -109,7 +109,7 @@ class Context(Protocol):
     def define_view(self, name: str, rows: Node) -> None: ...
 
     def act(self, action: Action) -> list[object] | None:
-        """For a `Distinct` the values, for `OnSpark` its one result, or None while the document is only being checked."""
+        """A `Distinct`'s values or an `OnSpark`'s one result; None while the document is only being checked."""
 
     def warn(self, message: str, location: Location | None = None) -> None: ...
 

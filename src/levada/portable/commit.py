@@ -121,6 +121,12 @@ class Commit:
         dataset.apply(mode, written)
         return count
 
+    def put(self, dataset: Dataset, name: str, text: str) -> None:
+        """Publish a small file with the data."""
+        dataset.contents[name] = f"{work_folder(dataset.path)}/{name}"
+        dataset.changed = True
+        self._files.write(dataset.contents[name], text)
+
     def publish(self) -> None:
         changed = [each for each in self._datasets.values() if each.changed]
         if not changed:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Collection, Sequence
+from urllib.parse import unquote
 
 from levada.portable.files import Files
 from levada.portable.refusal import RefusalError
 
 DEFAULT_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 SUCCESS = "_SUCCESS"
+STATE_PREFIX = "_levada_"
 _BOOKKEEPING = (
-    r"(.*/)?(_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|\..*\.crc|\.DS_Store|Thumbs\.db)"
+    r"(.*/)?(_SUCCESS|_levada_\w+\.state|_(common_)?metadata|_(started|committed)_\w+|\..*\.crc|\.DS_Store|Thumbs\.db)"
     r"|(.*/)?(_temporary|\.spark-staging-[\w-]+)/.*"
 )
 _PART_FILE = r"part[-.]\d+(\W.*)?|data_\d+\.\w+(\.\w+)?|\d{6}_\d+(\W.*)?"
@@ -41,8 +43,6 @@ def escape_partition(text: str) -> str:
 
 
 def unescape_partition(text: str) -> str:
-    from urllib.parse import unquote
-
     return unquote(text) if "%" in text else text
 
 
@@ -100,7 +100,7 @@ class Dataset:
             layout = partition_columns(name)
             if [each.lower() for each in layout] != [each.lower() for each in partition_by]:
                 raise RefusalError(
-                    f"{self.path} is partitioned by [{', '.join(layout)}], but this output by [{', '.join(partition_by)}]",
+                    f"{self.path} is partitioned by [{', '.join(layout)}], not by [{', '.join(partition_by)}]",
                     "Give the same partition_by, or replace the data set with mode overwrite.",
                 )
             if _format_of(name) not in (None, file_format):
@@ -114,6 +114,22 @@ class Dataset:
                 f"{self.path} holds files that are not part of this data set: {_examples(foreign)}",
                 "Overwriting would delete them. Write to a folder of its own, or move them away.",
             )
+
+    def empty_partitions(self, partitions: Sequence[str]) -> None:
+        """Each is written as `name=value/...`, and stands for every folder below it too."""
+
+        def values(path: str) -> list[str]:
+            return [unescape_partition(each.partition("=")[2]) for each in path.strip("/").split("/")]
+
+        listed = list(map(values, partitions))
+        removed = [
+            name
+            for name in self.contents
+            if any(values(posixpath.dirname(name))[: len(each)] == each for each in listed) and "/" in name
+        ]
+        self._check_removable(removed)
+        for name in removed:
+            del self.contents[name]
 
     def apply(self, mode: str | None, written: dict[str, str]) -> None:
         """Take in one output's staged files."""

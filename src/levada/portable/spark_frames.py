@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from levada.portable.quoting import backticked
 from levada.portable.refusal import RefusalError
-from levada.portable.verdicts import Expectation, ValidationResult
+from levada.portable.verdicts import REPORT_SCHEMA, Expectation, ValidationResult, judged, report_row
 
 SETTINGS = {
     "spark.sql.ansi.enabled": "true",
@@ -51,7 +51,13 @@ def collect_values(frame: Any, limit: int, too_many: str) -> list[object]:
     return values
 
 
-def measure(frame: Any, rules: Sequence[Expectation]) -> list[ValidationResult]:
-    """`frame` has one row, with a value and a count for each rule."""
-    row = frame.collect()[0]
-    return [rule.judge(row[2 * at], row[2 * at + 1]) for at, rule in enumerate(rules)]
+def measure(frame: Any, rules: Sequence[Expectation], positions: Sequence[int]) -> dict[int, ValidationResult]:
+    """`frame` has one row, with a value and a count for the rule at each of these positions."""
+    return judged(frame.collect()[0], rules, positions)
+
+
+def report_frame(
+    spark: Any, pipeline: str, rows_read: int, rules: Sequence[Expectation], results: Sequence[ValidationResult]
+) -> Any:
+    rows = [report_row(pipeline, rows_read, *pair) for pair in zip(rules, results)]
+    return spark.createDataFrame(rows, REPORT_SCHEMA).withColumn("validated_at", F.current_timestamp())

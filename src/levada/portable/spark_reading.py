@@ -142,6 +142,18 @@ def read_text(
     return typed(spark.read.options(**options).format("text").load(_located(spark, paths)), schema, {}, **checks)
 
 
+def read_if_present(
+    reader: Any, spark: Any, paths: Sequence[str], schema: dict[str, str], *more: Any, **checks: Any
+) -> Any:
+    try:
+        return reader(spark, paths, schema, *more, **checks)
+    except Exception as error:
+        if not re.search("Path does not exist|Unable to infer schema", str(error)):
+            raise
+    about = ", file string, line bigint, reason string, raw string" if checks.get("rejects") else ""
+    return spark.createDataFrame([], ", ".join(f"{backticked(name)} {kind}" for name, kind in schema.items()) + about)
+
+
 def _refuse_new_columns(present: Sequence[str], schema: dict[str, str]) -> None:
     known = set(map(str.lower, schema))
     unknown = [name for name in present if name.lower() not in known and not name.startswith("_levada")]

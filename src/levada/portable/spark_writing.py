@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Callable
 
 from pyspark.sql import Observation
 from pyspark.sql import functions as F
@@ -90,16 +90,19 @@ def stage(
     partition_by: Sequence[str] = (),
     options: dict[str, Any] | None = None,
     only_with_rows: bool = False,
+    replace_partitions: Sequence[str] = (),
+    write: Callable[[Any, str], int] | None = None,
 ) -> int:
     """Write one output beside its target, for `commit` to publish."""
     dataset = commit.dataset(path)
+    dataset.empty_partitions(replace_partitions)
 
-    def write(folder: str) -> int:
+    def write_to(folder: str) -> int:
         rows = (
             conformed(frame, dataset, file_format, partition_by, options or {})
             if dataset.keeps_files(mode, partition_by)
             else frame
         )
-        return write_files(rows, folder, file_format, partition_by, options or {})
+        return write(rows, folder) if write else write_files(rows, folder, file_format, partition_by, options or {})
 
-    return commit.stage(dataset, file_format, mode, partition_by, write, only_with_rows)
+    return commit.stage(dataset, file_format, mode, partition_by, write_to, only_with_rows)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import operator
 import re
-from typing import Callable
+from collections.abc import Sequence
+from typing import Any, Callable
 
 from levada.portable.refusal import RefusalError
 
@@ -94,6 +95,11 @@ class Expectation:
             check_name=self.check_name,
             code=self.code,
         )
+
+
+def judged(row: Sequence[Any], rules: Sequence[Expectation], positions: Sequence[int]) -> dict[int, ValidationResult]:
+    """`row` has a value and a count for the rule at each of these positions."""
+    return {at: rules[at].judge(value, count) for value, count, at in zip(row[::2], row[1::2], positions)}
 
 
 REPORT_SCHEMA = (

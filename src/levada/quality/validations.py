@@ -84,7 +84,9 @@ class Split:
         outputs: list[build.Output] = list(self._columns)
         if annotate:
             none = cast(call("array"), types.ArrayType(types.STRING))
-            codes = [call("if", flag, call("array", literal(code)), none) for code, flag in self._flags] or [none]
+            codes: list[Expr] = [
+                call("if", flag, call("array", literal(code)), none) for code, flag in self._flags
+            ] or [none]
             outputs.append(build.named(call("flatten", call("array", *codes)), str(annotate)))
         return build.project(build.filter_rows(self._marked, self._is_rejected), outputs)
 

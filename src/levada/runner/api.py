@@ -5,15 +5,14 @@ from __future__ import annotations
 import os
 import typing
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from levada.connectors.base import DESTINATIONS, SOURCES
 from levada.connectors.view import VIEWS, qualified
 from levada.document.load import Written
 from levada.engines.spark import session
-from levada.runner.dispatch import run_document
+from levada.runner.dispatch import check_document, run_document
 from levada.runner.job import EngineName, Request
-from levada.runner.results import PipelineResult
 from levada.spec import Spec
 
 if TYPE_CHECKING:
@@ -63,14 +62,26 @@ class Levada:
         columns: Params = None,
         params: Params = None,
         input_view: InputView = None,
-    ) -> PipelineResult:
-        """Run a JSON or YAML file. For a bad document or bad data, `success` is false and `error` says why.
+        full_refresh: bool = False,
+        resume: bool = False,
+    ) -> Any:
+        """Run a pipeline or workflow, and give its `PipelineResult` or `WorkflowResult`.
+
+        For a bad document or bad data, `success` is false and `error` says why.
 
         `input_df` replaces the input, `columns` adds constants before the steps, and `input_view` names the input.
         """
         view = _view_name(input_view or self._input_view)
         return run_document(
-            self._request(config_path, params, input_df=input_df, columns=columns or {}, input_view=view)
+            self._request(
+                config_path,
+                params,
+                input_df=input_df,
+                columns=columns or {},
+                input_view=view,
+                full_refresh=full_refresh,
+            ),
+            resume=resume,
         )
 
     def run_from_dict(
@@ -80,14 +91,12 @@ class Levada:
         columns: Params = None,
         params: Params = None,
         input_view: InputView = None,
-    ) -> PipelineResult:
+    ) -> Any:
         return self.run(config, input_df, columns, params, input_view)
 
     def check(self, document: Written, params: Params = None) -> CheckResult:
         """Find a document's mistakes without running it."""
-        from levada.runner.inspection import check
-
-        return check(self._request(document, params))
+        return check_document(self._request(document, params))
 
     def explain(self, document: Written, params: Params = None) -> Explanation:
         """The plan, SQL and column lineage. Raises `LevadaError` for a bad document."""
@@ -103,6 +112,14 @@ class Levada:
 
         return preview(self._request(document, params), step, rows)
 
+    def export(
+        self, document: Written, to: Literal["pyspark", "yaml", "json"] = "pyspark", params: Params = None
+    ) -> str:
+        """A standalone script, or the document in another syntax. Raises `LevadaError` for a bad document."""
+        from levada.runner.export import export
+
+        return export(self._request(document, params), to)
+
     def stop(self) -> None:
         """Forget the views, and stop the Spark session if Levada started it."""
         VIEWS.clear()
@@ -112,6 +129,12 @@ class Levada:
     def spark(self) -> Any:
         """The Spark session, which is started if there is none."""
         return session.session(self._fixed["spark"])
+
+    def register_history_sink(self, sink: Any) -> None:
+        """`sink.send(record)` is called after each run in this process. Its errors only warn."""
+        from levada.runner.history import register_sink
+
+        register_sink(sink)
 
     def register_reader(self, format_name: str, reader_cls: type) -> None:
         """For every run in this process. The classes are described in `levada.extensions`."""
@@ -151,5 +174,5 @@ class Pipeline:
     def from_dict(cls, data: Mapping[str, Any]) -> Pipeline:
         return cls(data)
 
-    def run(self, input_df: Any = None, columns: Params = None, params: Params = None) -> PipelineResult:
+    def run(self, input_df: Any = None, columns: Params = None, params: Params = None) -> Any:
         return Levada().run(self._document, input_df, columns, params)

@@ -14,7 +14,7 @@ from levada.plan import build
 from levada.plan.graph import inputs_first
 from levada.plan.nodes import Node, Project, Scan, Values
 from levada.portable.commit import Commit
-from levada.portable.verdicts import ValidationResult, report_row
+from levada.portable.verdicts import ValidationResult, judged, report_row
 from levada.quality.validations import Validations, failing_rows
 from levada.runner import showing
 from levada.runner.actions import Looker, Monitor, SkippedError
@@ -39,6 +39,7 @@ class Execution:
         self.metrics: list[OutputMetrics] = []
         self.views: dict[str, Node] = {}
         self.unsent: list[tuple[Destination, Node]] = []
+        self._counted: list[Node] | None = None
         self.plan = Plan()
         self.frame: Node | None = None
 
@@ -54,7 +55,8 @@ class Execution:
             self.plan = self._job.latest_plan
             self._result.skipped, self._result.skip_reason = True, str(reason)
             # Records that were turned away may be the very reason why nothing is left.
-            self._stage([each for each in self.plan.writes if each.role == "rejects"])
+            # An incremental source will give them again, and they are written then.
+            self._stage([each for each in self.plan.writes if each.role == "rejects" and not self.plan.increments])
         self._engine.verify()
         self._result.rows_read = self._rows_read()
 
@@ -67,13 +69,19 @@ class Execution:
         outlives = keep_frame and self._replaces_a_source()
         roots = [query for action in plan.actions for query in looker.queries(action)]
         roots += [node for node, _ in plan.measurements] + [each.rows for each in plan.writes]
+        roots += [query for each in plan.increments for query in each.queries] + self._input_counts()
         engine.expect([*roots, *filter(None, samples), *[plan.result] * outlives])
+        news = [each.measure(engine) for each in plan.increments]
+        if news and not any(news):
+            raise SkippedError("there is nothing new")
         for action in plan.actions:
             looker.perform(action)
         self._judge()
         if may_abort and not all(each.passed for each in self._result.validation_results):
             self._abort(samples)
         self._stage(plan.writes)
+        for each in plan.increments:
+            self._commit.put(self._commit.dataset(self._job.state_folder), each.file_name, each.state_text())
         self.views |= plan.views
         self.frame = engine.snapshot(plan.result, self._job.scratch)[0] if outlives else plan.result
 
@@ -82,20 +90,21 @@ class Execution:
         targets = tuple(self._commit.dataset(target_of(each, self._job)).path + "/" for each in folders)
         return any(os.path.realpath(table.files[0]).startswith(targets) for table in self.plan.tables if table.files)
 
+    def _input_counts(self) -> list[Node]:
+        """For the inputs that are not whole sources, whose counts the engine notes as it scans."""
+        if self._counted is None:
+            self._counted = [showing.counted(each) for each in self.plan.inputs if not isinstance(each, Scan)]
+        return self._counted
+
     def _rows_read(self) -> int:
-        engine = self._engine
-        return sum(
-            engine.count(each) if isinstance(each, Scan) else engine.rows(showing.counted(each))[0][0]
-            for each in self.plan.inputs
-        )
+        scanned = sum(self._engine.count(each) for each in self.plan.inputs if isinstance(each, Scan))
+        return scanned + sum(int(self._engine.rows(each)[0][0]) for each in self._input_counts())
 
     def _judge(self) -> None:
         results: dict[int, ValidationResult] = {}
         for node, positions in self.plan.measurements:
             self._monitor.stage("rules", self._engine.progress)
-            row = self._engine.rows(node)[0]
-            for value, count, at in zip(row[::2], row[1::2], positions, strict=True):
-                results[at] = self.plan.checks[at].expectation.judge(value, count)
+            results |= judged(self._engine.rows(node)[0], [each.expectation for each in self.plan.checks], positions)
         self._result.validation_results = [results[at] for at in sorted(results)]
 
     def _abort(self, samples: Sequence[Node | None]) -> None:
@@ -132,10 +141,14 @@ class Execution:
 
     def _stage_folder(self, write: Write, destination: FolderDestination, rows: Node) -> int:
         dataset, mode = self._commit.dataset(target_of(destination, self._job)), mode_of(destination, self._job)
+        if mode == "overwrite" and destination.mode == "append":
+            # A full refresh replaces a target once; further outputs to it still add.
+            mode = "append" if dataset.changed else mode
 
         def write_to(folder: str) -> int:
             return self._engine.write(conformed(rows, destination, dataset, mode, self._engine), destination, folder)
 
+        dataset.empty_partitions(destination.replace_partitions)
         only_with_rows = write.role == "failed_rows"
         return self._commit.stage(dataset, destination.tag, mode, destination.partition_by, write_to, only_with_rows)
 

@@ -32,7 +32,7 @@ class _AnyKey(frozenset[str]):
 
 
 class AnyOptions(Options, kw_only=True):
-    spark_options: ClassVar[frozenset[str] | None] = _AnyKey()
+    spark_keys: ClassVar[frozenset[str] | None] = _AnyKey()
 
 
 class OpenSource(Source, kw_only=True):
@@ -120,7 +120,7 @@ def destination_for(cls: type) -> type[Spec]:
 
 def step_for(cls: type) -> type[Spec]:
     class OwnStep(Step, kw_only=True):
-        spark_options: ClassVar[frozenset[str] | None] = _AnyKey()
+        spark_keys: ClassVar[frozenset[str] | None] = _AnyKey()
 
         def lower(self, rows: Node, context: Context) -> Node:
             def work(frame: Any) -> object:
@@ -135,7 +135,7 @@ def step_for(cls: type) -> type[Spec]:
 
 def rule_for(cls: type) -> type[Spec]:
     class OwnRule(Rule, kw_only=True):
-        spark_options: ClassVar[frozenset[str] | None] = _AnyKey()
+        spark_keys: ClassVar[frozenset[str] | None] = _AnyKey()
 
         def check(self, rows: Node, context: Context) -> Check:
             def work(frame: Any) -> object:

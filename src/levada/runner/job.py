@@ -7,12 +7,13 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import Struct, structs
 
-from levada.connectors.base import Reading
+from levada.connectors.base import Reading, Source
 from levada.connectors.file_table import UntidyFileError
+from levada.connectors.folder import FolderDestination
 from levada.document.load import Written, load, tree_of
 from levada.document.model import SparkBlock
 from levada.document.params import Bindings
@@ -20,15 +21,19 @@ from levada.engines.base import Engine, GuessMissedError
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import LevadaError, Location, Problem, UnsupportedError, located, suggestion
 from levada.plan.nodes import Node
+from levada.portable.files import Files, LocalFiles
 from levada.runner import on_spark
 from levada.runner.binding import Binding
 from levada.runner.lowering import Lowering, Perform
 from levada.runner.plan import Plan
-from levada.runner.planner import Planner, Supplied
+from levada.runner.planner import Planner, Supplied, parts_of
 from levada.runner.scratch import Scratch
 from levada.runner.sources import Sources
 from levada.spec import Extensions, extended_with
 from levada.sql.settings import Settings, require_honoured, using
+
+if TYPE_CHECKING:
+    from levada.runner.incremental import Increment
 
 EngineName = Literal["auto", "embedded", "spark"]
 _T = TypeVar("_T")
@@ -81,7 +86,7 @@ class Job:
 
     def plan(self, perform: Perform | None = None) -> Plan:
         """With `perform`, the steps that look at the data do so at once."""
-        sources = Sources(self.reading)
+        sources = Sources(self.reading, self._increment)
         is_spark = self.engine_name == "spark" and not self.problems
         binding = on_spark.binding(sources, self.spark) if is_spark else Binding(sources)
         context = Lowering(sources, binding, perform)
@@ -108,6 +113,27 @@ class Job:
             found, key=lambda each: (each.location.file, each.location.line) if each.location else ("", 0)
         )
         return error
+
+    @cached_property
+    def is_incremental(self) -> bool:
+        return any(each.incremental for each in parts_of(self.document, Source))
+
+    @property
+    def state_folder(self) -> str:
+        folders = [each for each in self.document.main_outputs if isinstance(each, FolderDestination)]
+        return os.path.expanduser(folders[0].path) if folders else ".levada/state"
+
+    def files(self) -> Files:
+        return on_spark.files(self.spark) if self.engine_name == "spark" else LocalFiles()
+
+    def _increment(self, source: Source) -> Increment:
+        from levada.runner.incremental import NewFiles, PastCursor
+
+        def read_state(name: str) -> str | None:
+            files = self.files()
+            return None if self.request.full_refresh else files.read(f"{files.resolve(self.state_folder)}/{name}")
+
+        return (PastCursor if source.incremental_settings.cursor else NewFiles)(source, self.document.name, read_state)
 
     @cached_property
     def spark(self) -> Any:

@@ -29,7 +29,7 @@ class AlreadyReportedError(Exception):
 
 class Lowering:
     def __init__(self, sources: Sources, binding: Binding, perform: Perform | None) -> None:
-        self.plan = Plan(scans=sources.scans)
+        self.plan = Plan(scans=sources.scans, increments=sources.increments)
         self.errors: list[LevadaError] = []
         self.variables: dict[str, object] = {}
         self.unpublishable: list[tuple[Column, Problem]] = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -12,6 +12,9 @@ from levada.plan.graph import inputs_first
 from levada.plan.lowering import Action
 from levada.plan.nodes import Node, Scan
 from levada.quality.base import Check
+
+if TYPE_CHECKING:
+    from levada.runner.incremental import Increment
 
 Role = Literal["output", "rejects", "report", "valid", "invalid", "failed_rows"]
 
@@ -35,6 +38,7 @@ class Plan(Struct, kw_only=True):
     inputs: list[Node] = []
     """What `rows_read` counts."""
     scans: list[Scan] = []
+    increments: list[Increment] = []
     named: dict[str, Node] = {}
     actions: list[Action] = []
     checks: list[Check] = []

@@ -140,7 +140,8 @@ class Planner:
             if misplaced:
                 raise LevadaError(f'"{misplaced[0]}" has no meaning on this destination')
             if hasattr(destination, "write_with") and not self._context.on_spark:
-                raise UnsupportedError(f"the format {destination.tag} is a PySpark class")
+                hint = "To keep tables as folders instead, set LEVADA_TABLES." * (destination.tag == "table")
+                raise UnsupportedError(f"only Spark can write the format {destination.tag}", hint=hint)
             if destination.path.with_variables:
                 raise LevadaError("a destination's path cannot hold a {{variable}}", destination.path.location)
             errors_before = len(self._context.errors)

@@ -20,7 +20,6 @@ from levada.document.params import Bindings
 from levada.engines.base import Engine
 from levada.errors import LevadaError, Problem, located
 from levada.portable.commit import Commit
-from levada.portable.files import LocalFiles
 from levada.runner import on_spark
 from levada.runner.actions import Monitor
 from levada.runner.execution import Execution
@@ -97,8 +96,8 @@ def commit_for(job: Job, monitor: Monitor | None = None) -> Commit:
     def waiting(target: str) -> None:
         (monitor or Monitor()).stage(f"waiting for another run that writes {target}", lambda: None)
 
-    files = on_spark.files(job.spark) if job.engine_name == "spark" else LocalFiles()
-    return Commit(files, [target_of(each, job) for each in folders], map(local_path, paths), waiting)
+    targets = [target_of(each, job) for each in folders] + [job.state_folder] * job.is_incremental
+    return Commit(job.files(), targets, map(local_path, paths), waiting)
 
 
 def _attempt(job: Job, result: PipelineResult, monitor: Monitor, keep_frame: bool) -> None:

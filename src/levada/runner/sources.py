@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from levada.connectors.base import REJECT_FIELDS, SOURCES, Reading, Source, table_of
 from levada.connectors.view import VIEWS, UnknownViewError, ViewSource
@@ -13,15 +15,19 @@ from levada.runner.plan import scans_under
 from levada.spec import Path
 from levada.sql.registry import call
 
+if TYPE_CHECKING:
+    from levada.runner.incremental import Increment
+
 
 class Sources:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, increment: Callable[[Source], Increment]) -> None:
         self.views: dict[str, Node] = {}
         """Named data sets and this run's views, by lower-case name."""
         self.scans: list[Scan] = []
         self.rejected: list[tuple[Source, Node]] = []
         self.on_spark = reading.open_on_spark is not None
-        self._reading = reading
+        self.increments: list[Increment] = []
+        self._reading, self._increment = reading, increment
         self._opened: dict[str, tuple[Node, Node]] = {}
 
     def table(self, name: str) -> Node:
@@ -44,13 +50,29 @@ class Sources:
         with located(source.location):
             if isinstance(source, ViewSource):
                 return (view := self.table(source.name)), view
-            key = repr((source.tag, source.path, source.schema, source.options.given, id(source.rejects)))
+            key = repr(
+                (
+                    source.tag,
+                    source.path,
+                    source.schema,
+                    source.options.given,
+                    id(source.rejects),
+                    id(source.incremental),
+                )
+            )
             if key not in self._opened:
-                elsewhere = self._reading.open_on_spark
-                read = elsewhere(source) if elsewhere else source.lower(self._reading)
-                self.scans += [read] if isinstance(read, Scan) else []
-                self._opened[key] = read, self._without_rejects(source, read) if source.rejects else read
+                if source.incremental and not self._reading.unchecked:
+                    self.increments.append(self._increment(source))
+                    self._opened[key] = self.increments[-1].open(self._read)
+                else:
+                    self._opened[key] = self._read(source)
             return self._opened[key]
+
+    def _read(self, source: Source) -> tuple[Node, Node]:
+        elsewhere = self._reading.open_on_spark
+        read = elsewhere(source) if elsewhere else source.lower(self._reading)
+        self.scans += [read] if isinstance(read, Scan) else []
+        return read, self._without_rejects(source, read) if source.rejects else read
 
     def _without_rejects(self, source: Source, read: Node) -> Node:
         data, about = read.columns[: -len(REJECT_FIELDS)], read.columns[-len(REJECT_FIELDS) :]

@@ -15,7 +15,7 @@ from levada.plan import build
 from levada.plan.lineage import Lineage
 from levada.plan.nodes import Node
 from levada.portable.commit import Commit
-from levada.portable.datasets import Dataset
+from levada.portable.datasets import STATE_PREFIX, Dataset
 from levada.runner import on_spark
 from levada.runner.job import Job
 from levada.runner.plan import Plan, Write, scans_under
@@ -29,9 +29,27 @@ def target_of(destination: FolderDestination, job: Job) -> str:
 
 
 def mode_of(destination: FolderDestination, job: Job) -> str | None:
-    return destination.effective_mode(
-        str(job.configs.get("spark.sql.sources.partitionOverwriteMode")).lower() == "dynamic"
-    )
+    if destination.mode == "append" and job.request.full_refresh and job.is_incremental:
+        return "overwrite"
+    by_default = str(job.configs.get("spark.sql.sources.partitionOverwriteMode")).lower() == "dynamic"
+    return destination.effective_mode(by_default)
+
+
+def _check_incremental(write: Write, dataset: Dataset, mode: str | None, plan: Plan) -> None:
+    if write.role == "output" and mode in (None, "ignore", "error"):
+        raise LevadaError(
+            "with an incremental source, each output must say what becomes of the rows loaded before",
+            hint="Set mode to append to keep them, or to overwrite or overwrite_partitions to replace them.",
+        )
+    ours = {each.file_name for each in plan.increments}
+    if (
+        mode == "overwrite"
+        and write.destination.mode == "append"
+        and any(name.startswith(STATE_PREFIX) and name not in ours for name in dataset.before)
+    ):
+        raise LevadaError(
+            f"another incremental source also loads {dataset.path}, and a full refresh would remove its rows"
+        )
 
 
 def conformed(
@@ -75,6 +93,8 @@ def check_targets(plan: Plan, commit: Commit, job: Job) -> None:
                         destination.options.require_embedded()
                     dataset = commit.dataset(target_of(destination, job), _read_as_a_whole(plan, destination))
                     mode = mode_of(destination, job)
+                    if plan.increments:
+                        _check_incremental(write, dataset, mode, plan)
                     if first.setdefault(dataset.path, write) is write and dataset.admits(
                         mode, destination.tag, destination.partition_by
                     ):

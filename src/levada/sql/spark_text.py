@@ -20,7 +20,7 @@ _RANKS = {
     "%": 6,
 }
 FOREIGN, FOREIGN_COLUMN = "<spark sql>", "<spark column>"
-"""The names of calls that only Spark understands. The first argument is their SQL, or the number of a PySpark column."""
+"""Calls that only Spark understands. The first argument is their SQL, or the number of a PySpark column."""
 _NOT, _PREDICATE, _ATOM = 3, 4, 9
 _POSTFIX = {"isnull": "IS NULL", "isnotnull": "IS NOT NULL"}
 
@@ -86,9 +86,8 @@ class _Printer:
             )
             clauses = [f"{word} BY {listed}" for word, listed in (("PARTITION", partition), ("ORDER", order)) if listed]
             if frame := window.frame:
-                clauses.append(
-                    f"{frame.unit.upper()} BETWEEN {_bound(frame.start, 'PRECEDING')} AND {_bound(frame.end, 'FOLLOWING')}"
-                )
+                start, end = _bound(frame.start, "PRECEDING"), _bound(frame.end, "FOLLOWING")
+                clauses.append(f"{frame.unit.upper()} BETWEEN {start} AND {end}")
             text += f" OVER ({' '.join(clauses)})"
         return text, _ATOM
 

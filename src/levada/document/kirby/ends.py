@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from levada.document.kirby.blocks import Block, Native, as_tree, placed, sql_text
+from levada.document.kirby.blocks import Block, Native, as_tree
 from levada.document.kirby.flow import Flow
 from levada.document.kirby.schema_file import SchemaField, schema_of
-from levada.document.kirby.steps import is_permissive, predicate, quoted
+from levada.document.kirby.steps import is_permissive, predicate
 from levada.document.kirby.tables import table_folder
-from levada.document.tree import Tree, plain_text
-from levada.document.values import sole_param
+from levada.document.tree import Tree
 from levada.errors import LevadaError, near_match
-from levada.spec import Path, Text, Unreadable
+from levada.spec import Text, Unreadable
 
 _FORMATS = ("csv", "avro", "parquet", "fixed", "json", "table")
 _INPUT_KEYS = ("type", "paths", "tables", "schema", "options", "applyConversions")
@@ -136,29 +135,22 @@ def outputs_for(block: Block, fields: list[SchemaField], more_keys: tuple[str, .
         in_folders = {each.lower() for each in partitions}
         native["widths"] = _widths([each for each in fields if each.name.lower() not in in_folders], block)
     checks, layout = _checks(block, fields), _layout(block)
-    mode, replaced = _mode(block), _replaced(block, partitions)
+    mode, replaced = _mode(block), _replaced(block)
 
-    def output(mode: str | None, *conditions: str) -> Native:
-        steps = [*checks, *({"type": "filter", "condition": each} for each in conditions), *layout]
-        return {
-            "format": kind,
-            "path": path,
-            "mode": mode,
-            "partition_by": partitions or None,
-            "options": native or None,
-            "transformations": steps or None,
-        }
-
-    if replaced is None:
-        if mode == "reprocess":
-            raise block.refuse("mode", 'mode reprocess needs "reprocessPartition"')
-        return [output(mode)]
-    if mode not in ("append", "reprocess"):
-        raise LevadaError('"reprocess" goes with mode append', replaced.location)
-    return [
-        output("overwrite_partitions", replaced),
-        output("append", placed(f"NOT ({replaced})", replaced.location)),
-    ]
+    if replaced is None and mode == "reprocess":
+        raise block.refuse("mode", 'mode reprocess needs "reprocessPartition"')
+    if replaced and (mode not in ("append", "reprocess") or kind == "table"):
+        raise LevadaError('"reprocess" goes with mode append, on a folder', replaced[0].location)
+    output = {
+        "format": kind,
+        "path": path,
+        "mode": "append" if replaced else mode,
+        "partition_by": partitions or None,
+        "replace_partitions": replaced,
+        "options": native or None,
+        "transformations": [*checks, *layout] or None,
+    }
+    return [output]
 
 
 def _mode(block: Block) -> str | None:
@@ -192,27 +184,12 @@ def _layout(block: Block) -> list[Native]:
     return [{"type": "repartition", "num_partitions": value, "coalesce": True}]
 
 
-def _replaced(block: Block, partitions: list[Text]) -> Text | None:
-    """A condition for the rows of the partitions that are reprocessed."""
+def _replaced(block: Block) -> list[Text] | None:
+    """The partitions that are reprocessed."""
     stated = block.get("reprocess")
     key = "reprocess" if stated and isinstance(stated.value, list) else "reprocessPartition"
     if key != "reprocess" and not block.flag("reprocess", default=block.choice("mode", _MODES, "") == "reprocess"):
         if not stated and block.get(key):
             raise block.refuse(key, '"reprocessPartition" needs "reprocess = true"')
         return None
-    entries = block.texts(key)
-    conditions = [_partition_condition(block, each, partitions) for each in entries]
-    return placed(" OR ".join(conditions), entries[0].location)
-
-
-def _partition_condition(block: Block, entry: Text, partitions: list[Text]) -> str:
-    is_variable = sole_param(Tree(str(entry), block.location))
-    written = plain_text(block.filled(entry, Path)) if is_variable else entry
-    pairs = [each.partition("=") for each in written.strip("/").split("/")]
-    names = [name.strip() for name, sign, _ in pairs if sign]
-    if len(names) < len(pairs) or list(map(str.lower, names)) != [each.lower() for each in partitions[: len(pairs)]]:
-        example = "/".join(f"{each}=VALUE" for each in partitions)
-        hint = f'Write it as "{example}".' if partitions else 'This output has no "partition".'
-        raise LevadaError(f'"{written}" does not name a partition of this output', entry.location, hint)
-    tests = [f"CAST({quoted(name)} AS string) <=> {sql_text(pair[2])}" for name, pair in zip(names, pairs, strict=True)]
-    return " AND ".join(tests)
+    return block.texts(key)

@@ -26,6 +26,9 @@ from levada.sql.database import connect, register_arrow_functions
 from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column, columns_in
 
+_ROOMY_BYTES = 512 * 2**20
+_DEFAULT_ROW_GROUP = 122_880
+
 
 def scan_query(scan: Scan, columns: Sequence[Column], printer: Printer) -> str:
     wanted = set(columns)
@@ -43,6 +46,7 @@ class EmbeddedEngine:
             hint = 'A memory limit is written as "2GB" or "512MB".'
             raise LevadaError(f"cannot start the embedded engine: {str(error).splitlines()[0]}", hint=hint) from None
         self._connection.execute("SET enable_profiling = 'no_output'; SET enable_progress_bar = true")
+        self._fit_buffers()
         self.seconds: dict[Location | None, float] = defaultdict(float)
         self._to_keep: set[Node] = set()
         self._needed: dict[Node, set[Column]] = {}
@@ -51,6 +55,15 @@ class EmbeddedEngine:
         self._counts: dict[Scan, int] = {}
         self._unfinished: dict[Scan, set[Column]] = {}
         self._numbers = itertools.count(1)
+
+    def _fit_buffers(self) -> None:
+        """Writers hold a row group per thread and partition, and cannot spill it."""
+        settings = "SELECT parse_formatted_bytes(current_setting('memory_limit')), current_setting('threads')"
+        memory, threads = self._run(settings)[0]
+        self._row_group_rows = None
+        if (per_thread := memory // threads) < _ROOMY_BYTES:
+            self._row_group_rows = max(per_thread * _DEFAULT_ROW_GROUP // _ROOMY_BYTES // 2048, 1) * 2048
+            self._run(f"SET partitioned_write_flush_threshold = {self._row_group_rows * 4}")
 
     def expect(self, roots: Sequence[Node], kept: Sequence[Node] = ()) -> None:
         demands = [(each, each.columns) for each in roots] + [(each, _everything(each)) for each in kept]
@@ -97,7 +110,11 @@ class EmbeddedEngine:
         same = " AND ".join(
             f"{table}.{each} IS NOT DISTINCT FROM repeated.{each}" for each in map(column_name, node.keys)
         )
-        repeated = f"SELECT {keys}, min(rowid) AS first_row FROM {table} GROUP BY {keys} HAVING count(*) > 1"
+        # Sorting one number per row is several times quicker than grouping, and leaves few rows to group.
+        mark = f"coalesce({keys}, 0)" if [each.type.is_integral for each in node.keys] == [True] else f"hash({keys})"
+        neighbours = f"SELECT mark, lag(mark) OVER (ORDER BY mark) AS before FROM (SELECT {mark} AS mark FROM {table})"
+        suspects = f"{table} WHERE {mark} IN (SELECT mark FROM ({neighbours}) WHERE mark = before)"
+        repeated = f"SELECT {keys}, min(rowid) AS first_row FROM {suspects} GROUP BY {keys} HAVING count(*) > 1"
         started = time.perf_counter()
         self._run(f"DELETE FROM {table} USING ({repeated}) AS repeated WHERE {same} AND {table}.rowid <> first_row")
         self.seconds[node.origin] += time.perf_counter() - started
@@ -210,11 +227,11 @@ class EmbeddedEngine:
 
     def _finish_scan(self, scan: Scan, columns: Iterable[Column]) -> None:
         query, compiler = self._compile(scan, in_order(columns))
-        self._counts[scan] = self._run(f"SELECT count(*) FROM ({query})", compiler.origins)[0][0]
+        self._counts[scan] = self._run(f"SELECT count(*), count(COLUMNS(*)) FROM ({query})", compiler.origins)[0][0]
 
     def write(self, node: Node, destination: FolderDestination, folder: str) -> int:
         destination.options.require_embedded()
-        copy = Copy(node, destination, folder)
+        copy = Copy(node, destination, folder, self._row_group_rows)
         self._prepare(node)
         copy.prepare()
         threads = self._run("SELECT current_setting('threads')")[0][0] if copy.needs_one_thread else None

@@ -25,7 +25,8 @@ _MAX_NAME_BYTES = 255
 class Copy:
     """One COPY statement. DuckDB names the folders in a neutral way, and `arrange` gives them Spark's names."""
 
-    def __init__(self, rows: Node, destination: FolderDestination, folder: str) -> None:
+    def __init__(self, rows: Node, destination: FolderDestination, folder: str, row_group_rows: int | None) -> None:
+        self._row_group_rows = row_group_rows
         self._destination, self._folder = destination, folder
         split = len(rows.columns) - len(destination.partition_by)
         self._partitions = rows.columns[split:]
@@ -44,6 +45,8 @@ class Copy:
         pairs = zip(self.node.columns, self._names, strict=True)
         select = ", ".join(f"{column_name(each)} AS {quote_identifier(name)}" for each, name in pairs)
         options = f"{self._destination.copy_options()}, RETURN_FILES true"
+        if self._row_group_rows and "FORMAT parquet" in options:
+            options += f", ROW_GROUP_SIZE {self._row_group_rows}"
         if not self._keys:
             target = f"{self._folder}/.raw/data"
             return f"COPY (SELECT {select} FROM ({query})) TO {quote_text(target)} ({options}, USE_TMP_FILE false)"

@@ -38,7 +38,7 @@ class Frames:
         for name in SPARK_MODULES:
             self._globals |= vars(importlib.import_module(f"levada.portable.{name}"))
         for name in list(self._globals):
-            self.program.reserve(name)
+            self.program.exclude(name)
 
     def of(self, node: Node) -> Any:
         self._globals |= OWN_COLUMNS

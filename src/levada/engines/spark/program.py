@@ -52,6 +52,9 @@ class Program:
         arguments = {each for node in order for each in below(node) if each is not continued(node)}
         self._ends |= arguments | {node for node in order if readers[node] > 1 or not below(node)}
 
+    def exclude(self, name: str) -> None:
+        self._taken.add(name)
+
     def reserve(self, wanted: str) -> Code:
         base = re.sub(r"[^a-z0-9]+", "_", wanted.lower()).strip("_")[:40] or "rows"
         base = f"rows_{base}" if base[0].isdigit() or keyword.iskeyword(base) else base
@@ -68,11 +71,8 @@ class Program:
         open_chains: dict[Node, tuple[list[Any], list[Code]]] = {}
         for node in (each for each in pending if each not in self.variables):
             start = continued(node)
-            parts, reads = (
-                open_chains.pop(start, None) or ([self.variables[start]], [self.variables[start]])
-                if start
-                else ([], [])
-            )
+            begun = [self.variables[start]] if start and start not in open_chains else []
+            parts, reads = open_chains.pop(start or node, ([*begun], [*begun]))
             reads += [self.variables[each] for each in below(node) if each is not start or below(node).count(each) > 1]
             is_blank = self._without_data and isinstance(node, nodes.Scan)
             parts += [blank(node)] if is_blank else Calls(node, self.variables.__getitem__, self._sql).of_node()

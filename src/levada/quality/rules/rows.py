@@ -33,7 +33,7 @@ class NotNull(ColumnsRule, kw_only=True):
 
 @rule("unique")
 class Unique(ColumnsRule, kw_only=True):
-    """No combination repeats; null is a value. It counts the extra rows and rejects every copy. An empty table passes."""
+    """No combination repeats; null is a value. It counts extra rows and rejects every copy. An empty table passes."""
 
     def validate(self) -> None:
         self.require_columns(1)

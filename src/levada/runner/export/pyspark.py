@@ -1,0 +1,93 @@
+"""Plans a document for export: without data where it can be, and with its params left open."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from levada.connectors.base import Destination, Source
+from levada.connectors.folder import FolderDestination
+from levada.connectors.view import ViewDestination
+from levada.document.params import Bindings, Param
+from levada.errors import LevadaError
+from levada.plan import lowering
+from levada.plan.lowering import Action
+from levada.portable.placeholders import SqlFragment
+from levada.runner.actions import Looker, Monitor
+from levada.runner.export.script import Script
+from levada.runner.job import Job, Request
+from levada.runner.plan import Plan
+from levada.runner.planner import parts_of
+from levada.runner.run import reported
+
+
+class _OpenBindings(Bindings):
+    """A param without a value becomes a required argument."""
+
+    def value(self, name: str) -> object:
+        if name not in self.declared and not self.is_given(name):
+            self.declared[name] = Param()
+        return super().value(name)
+
+
+def pyspark_script(request: Request) -> str:
+    bindings = _OpenBindings(request.params, stand_ins=True)
+    with reported(bindings):
+        job = Job(request, bindings)
+        job.reading.unchecked = job.reading.exact_types = True
+        _refuse_what_cannot_stand_alone(job)
+        text = job.attempt(lambda: Script(job, _planned(job), _arguments(job)).text())
+        if bindings.redact(text) != text:
+            raise LevadaError("a secret would become part of the script", hint="Use it only in paths, options and SQL.")
+        return text
+
+
+def _refuse_what_cannot_stand_alone(job: Job) -> None:
+    for source in parts_of(job.document, Source):
+        if source.incremental:
+            raise source.refuse("a script cannot keep an incremental source's state")
+    for destination in parts_of(job.document, Destination):
+        if not isinstance(destination, FolderDestination | ViewDestination):
+            raise destination.refuse(f"the format {destination.tag} cannot be written by an exported script")
+
+
+def _planned(job: Job) -> Plan:
+    plan = job.plan()
+    if any(isinstance(each, lowering.OnSpark) for each in plan.actions):
+        raise LevadaError("the pipeline uses your own PySpark class, which a script cannot hold")
+    if not any(isinstance(each, lowering.Distinct) and not each.variable for each in plan.actions):
+        return plan
+    # The steps after a pivot can be planned only with its columns known.
+    actions: list[Action] = []
+    with job.engine() as engine:
+        looker = Looker(engine, Monitor())
+
+        def note(action: Action) -> list[object] | None:
+            actions.append(action)
+            return looker.at_once(action) if isinstance(action, lowering.Distinct) else None
+
+        plan = job.plan(note)
+    plan.actions = actions
+    return plan
+
+
+def _arguments(job: Job) -> dict[str, dict[str, Any]]:
+    bindings = job.bindings
+    arguments: dict[str, dict[str, Any]] = {}
+    for name, value in bindings.used.items():
+        declared = bindings.declared.get(name) or Param()
+        is_open = f"{{{name}}}" in bindings.stood_in
+        if is_open and name in bindings.fixed:
+            raise LevadaError(
+                f'the param "{name}" shapes the pipeline, so the export needs its value',
+                hint=f"Pass --param {name}=VALUE.",
+            )
+        kind = declared.type or ("list" if isinstance(value, list) else None)
+        facts = {
+            "type": kind,
+            "env": declared.env,
+            "fixed": name in bindings.fixed or (isinstance(value, SqlFragment) and not is_open),
+        }
+        arguments[name] = {key: each for key, each in facts.items() if each}
+        if not is_open and bindings.redact(str(value)) == str(value):
+            arguments[name]["default"] = value
+    return arguments

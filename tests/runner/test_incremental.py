@@ -1,0 +1,115 @@
+import itertools
+import os
+import shutil
+import signal
+
+import pytest
+
+from levada.runner import incremental
+from tests.pipelines import OUT, document, error_of, rows_in, source, succeed, unordered, write
+from tests.runner.faults import NEVER_REACHED, in_child
+
+APPEND = OUT | {"mode": "append"}
+NEW_FILES = {"format": "csv", "path": "drops", "incremental": "files", "ingestion_ts": False}
+
+
+def past(content, **settings):
+    return document(source(content, incremental={"cursor": "at", **settings}), output=APPEND)
+
+
+@pytest.mark.engines
+def test_only_new_files_are_read(levada):
+    written = document(NEW_FILES, output=APPEND)
+    write("drops/day=1/a.csv", "n\n1\n")
+    succeed(levada, written)
+    assert succeed(levada, written).skip_reason == "there is nothing new"
+    write("drops/day=0/late.csv", "n\n2\n3\n")
+    os.remove("drops/day=1/a.csv")
+    assert (succeed(levada, written).rows_read, unordered(rows_in())) == (2, [(1, 1), (2, 0), (3, 0)])
+
+
+def test_a_changed_file_is_an_error_but_a_moved_project_is_not(levada, tmp_path, monkeypatch):
+    written = document(NEW_FILES, output=APPEND)
+    write("drops/a.csv", "n\n1\n")
+    succeed(levada, written)
+    monkeypatch.chdir(shutil.copytree(tmp_path, f"{tmp_path}-moved", copy_function=shutil.copy))
+    assert succeed(levada, written).skipped
+    write("drops/a.csv", "n\n2\n")
+    assert "drops/a.csv: this file was loaded already" in error_of(levada, written)
+    succeed(levada, written, full_refresh=True)
+    assert rows_in() == [(2,)]
+
+
+CURSORS = {
+    "numbers": ("9", "10", "11.5"),
+    "dates": ("2026-01-09", "2026-01-10", "2026-01-11"),
+    "times": ("2026-01-01 09:00:00", "2026-01-01 09:00:00.000001", "2026-01-02 00:00:00"),
+}
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize(("early", "last", "later"), CURSORS.values(), ids=CURSORS.keys())
+def test_rows_past_the_cursor_and_late_rows_that_tie_with_it(levada, early, last, later):
+    content = f"at,v\n{early},a\n{last},b\n"
+    only_v = APPEND | {"columns": ["v"]}
+    counts = []
+    for more in ("", "", f"{last},b\n{last},c\n", f"{later},d\n"):
+        content += more
+        counts.append(succeed(levada, past(content) | {"output": only_v}).rows_written)
+    assert (counts, sorted(v for (v,) in rows_in())) == ([2, 0, 2, 1], list("abbcd"))
+
+
+def test_keys_say_which_tied_rows_are_the_same(levada):
+    succeed(levada, past("at,id,v\n1,1,a\n", keys=["id"]))
+    assert succeed(levada, past("at,id,v\n1,1,edited\n1,2,b\n", keys=["id"])).rows_written == 1
+
+
+def test_too_many_ties_to_remember_are_never_skipped_silently(levada, monkeypatch):
+    monkeypatch.setattr(incremental, "MAX_TIED_ROWS", 1)
+    succeed(levada, past("at,v\n1,a\n1,b\n"))
+    assert "more rows have arrived" in error_of(levada, past("at,v\n1,a\n1,b\n1,c\n"))
+    assert succeed(levada, past("at,v\n1,a\n1,b\n2,c\n")).rows_written == 1
+
+
+def test_a_null_cursor_stops_the_run(levada):
+    assert 'the cursor "at" is null in 1 row' in error_of(levada, past("at,v\n1,a\n,b\n"))
+
+
+def test_an_output_must_state_its_mode(levada):
+    assert "must say what becomes" in error_of(levada, past("at\n1\n") | {"output": OUT})
+
+
+def test_a_failed_rule_does_not_move_the_cursor(levada):
+    rules = {"validations": {"rules": [{"type": "not_null", "column": "v"}]}}
+    error_of(levada, past("at,v\n1,a\n2,\n") | rules)
+    assert succeed(levada, past("at,v\n1,a\n2,b\n") | rules).rows_written == 2
+
+
+def test_an_overwritten_output_keeps_the_state(levada):
+    latest = {"output": OUT | {"mode": "overwrite"}}
+    for content in ("at\n1\n", "at\n1\n2\n", "at\n1\n2\n"):
+        succeed(levada, past(content) | latest)
+    assert rows_in() == [(2,)]
+
+
+@pytest.mark.parametrize("settings", ["files", {"cursor": "day"}], ids=["files", "cursor"])
+def test_a_daily_load_killed_at_each_stage_and_retried_has_every_row_once(levada, settings):
+    outputs = [APPEND | {"path": "lake/rows"}, APPEND | {"path": "lake/copy", "format": "json"}]
+    written = document(NEW_FILES | {"incremental": settings}, outputs=outputs)
+    expected = []
+    for day in itertools.count(1):
+        write(f"drops/{day:03}.csv", f"day,n\n{day},1\n{day},2\n")
+        expected += [(day, 1), (day, 2)]
+        if day > 1:
+            # Only the newest files are kept, so that each day's commit takes the same number of changes.
+            for folder, name in ((each["path"], name) for each in outputs for name in os.listdir(each["path"])):
+                if name.startswith("part-"):
+                    os.renames(f"{folder}/{name}", f"archive/{folder}/{name}")
+        code = in_child(written, day - 1, "kill", True)
+        succeed(levada, written)
+        for each in outputs:
+            assert sorted(rows_in(each["path"]) + (rows_in(f"archive/{each['path']}") if day > 1 else [])) == expected
+        if code == NEVER_REACHED:
+            break
+        assert code == -signal.SIGKILL
+    assert day > 20
