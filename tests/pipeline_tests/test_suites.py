@@ -100,7 +100,8 @@ def test_a_false_one_says_why(outcome, case, message):
 
 def test_real_data_is_never_read(outcome):
     write_parquet("real/a.parquet", id=[7])
-    query = "{name: q, input: {format: csv, path: a}, outputs: [], transformations: [{type: sql, query: 'SELECT * FROM parquet.`real`'}]}"
+    step = "{type: sql, query: 'SELECT * FROM parquet.`real`'}"
+    query = f"name: q\ninput: {{format: csv, path: a}}\noutputs: []\ntransformations: [{step}]"
     head, expect = "tests:\n  - name: case\n    ", "\nexpect: {result: [{id: 1}]}"
     assert 'no rows are given for "input"' in outcome("given: {}" + expect, query, head)
     assert "a query reads" in outcome("given: {input: [{n: 1}]}" + expect, query, head)
@@ -110,3 +111,9 @@ def test_real_data_is_never_read(outcome):
 def test_finding_no_tests_is_an_error():
     with pytest.raises(LevadaError, match="there are no tests"):
         run_tests()
+
+
+def test_an_incremental_source_leaves_no_state(outcome):
+    pipeline = PIPELINE.replace("  rejects:", "  incremental: {cursor: id}\n  rejects:")
+    for given in ("{input: [{id: 1}]}", '{input: {text: "id,price\\n1,2\\n"}}'):
+        assert outcome(f"given: {given}\nexpect: {{output: [{{id: 1}}]}}", pipeline) == ""

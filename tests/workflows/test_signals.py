@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from levada.runner.history import list_runs
-from tests.pipelines import write
+from tests.pipelines import document, saved, write
 from tests.workflows.builders import flow, mark, marks, python, run
 
 # The lock is free again only when the task and the child that it starts have both ended.
@@ -50,3 +50,9 @@ def test_a_timeout_ends_the_children_of_a_command():
     result = run(flow(python("hold", HOLD, timeout="1s")))
     wait_until_all_have_ended()
     assert "timed out after 1s" in result.error
+
+
+def test_a_timeout_stops_a_pipeline_and_it_publishes_nothing():
+    endless = document({"format": "range", "options": {"count": 10**13}}, {"type": "filter", "condition": "id % 7 > 8"})
+    result = run(flow({"name": "p", "type": "pipeline", "path": saved(endless), "timeout": "1s"}))
+    assert ("timed out" in result.error, Path("out").exists()) == (True, False)

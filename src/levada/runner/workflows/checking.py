@@ -20,6 +20,7 @@ from levada.runner.workflows.loading import load_workflow, texts_in, variables_i
 from levada.runner.workflows.model import DocumentTask, LoopTask, Task, Workflow, WorkflowTask, readable
 from levada.runner.workflows.nesting import items_of
 from levada.runner.workflows.scope import Scope, Secrets
+from levada.spec import extended_with
 
 _NOT_THERE_YET = re.compile("nothing matches|there are no data files|there is no view")
 
@@ -101,7 +102,8 @@ class Checker:
         self, task: Task, path: str, bindings: Bindings, unknown: list[str], files: tuple[str, ...], is_first: bool
     ) -> list[Problem]:
         if not isinstance(task, WorkflowTask):
-            return load(tree_of(path), bindings).problems
+            with extended_with(self._request.extensions):
+                return load(tree_of(path), bindings).problems
         workflow, problems = load_workflow(path, bindings)
         missing = set(bindings.stood_in)
         bindings.stood_in |= {f"{{{name}}}" for name in unknown}

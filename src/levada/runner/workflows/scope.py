@@ -8,12 +8,16 @@ import os
 import re
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from decimal import Decimal
 from typing import Any
 
 from levada.document.params import HIDDEN, Bindings
-from levada.errors import LevadaError, located
+from levada.engines.embedded.engine import EmbeddedEngine
+from levada.errors import LevadaError, UnsupportedError, located
+from levada.plan import build
 from levada.portable.placeholders import PLACEHOLDER, fill_text
+from levada.runner.scratch import Scratch
 from levada.runner.workflows.loading import texts_in, variables_in
 from levada.runner.workflows.model import Workflow
 from levada.spec import Text
@@ -108,7 +112,7 @@ class Scope:
         with _EVALUATING, located(sql.location):
             text = sql.with_variables(self.variables) if sql.with_variables else sql
             bound = Binder(NoColumns()).bind(parse_expression(text))
-            return bound.type, constant(shaped(bound), "this expression")
+            return bound.type, _value_of(shaped(bound))
 
     def holds(self, sql: Text) -> bool:
         return bool(self._computed(sql, condition)[1])
@@ -118,6 +122,16 @@ class Scope:
         if value is not None and kind.is_nested:
             return json.loads(value)
         return datetime.date.fromisoformat(value) if value and kind == types.DATE and len(value) == 10 else value
+
+
+def _value_of(value: Expr) -> Any:
+    try:
+        return constant(value)
+    except UnsupportedError:
+        # Such as uuid(), which takes a query.
+        with closing(EmbeddedEngine(Scratch()(), threads=1)) as engine:
+            engine.expect([row := build.project(build.one_row(), [build.named(value, "value")])])
+            return engine.rows(row)[0][0]
 
 
 def _fetchable(value: Expr) -> Expr:

@@ -33,7 +33,8 @@ def _pipeline(task: model.PipelineTask, context: Context, attempt: Attempt) -> N
     shared, result = context.shared, attempt.result
     path, params = document_path(task, context.scope), context.scope.value(task.params)
     request = structs.replace(shared.request, document=path, params=params)
-    run = run_here if context.workflow.in_process else shared.workers.run
+    # Classes that the caller registered exist only in its own process.
+    run = run_here if context.workflow.in_process or request.extensions else shared.workers.run
     with Recording(request, "pipeline", shared.recording, shared.secrets.redact) as recording:
         found = run(request, context.stop, partial(shared.log, result.name))
         status = status_of(found)

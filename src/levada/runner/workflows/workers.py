@@ -26,9 +26,11 @@ _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve;
 class _Relay(Monitor):
     def __init__(self, log: Log, stop: Stop) -> None:
         self._log, self._stop = log, stop
+        self.is_publishing = False
 
     def stage(self, label: str, progress: Callable[[], float | None]) -> None:
         self._stop.check()
+        self.is_publishing = label == "publishing"
         if label.startswith("waiting"):
             self._log(label)
 
@@ -41,13 +43,28 @@ def run_here(request: Request, stop: Stop, log: Log) -> dict[str, Any]:
 
 
 def serve(descriptor: int) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    def interrupt(*_: object) -> None:
+        if not relay.is_publishing:
+            raise KeyboardInterrupt
+
+    relay = _Relay(print, Stop())
+    signal.signal(signal.SIGTERM, interrupt)
     gc.set_threshold(200_000)
     with Connection(descriptor) as parent, contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):
         while True:
-            parent.send(run_here(parent.recv(), Stop(), lambda text: parent.send(str(text))))
+            relay = _Relay(lambda text: parent.send(str(text)), Stop())
+            parent.send(run(parent.recv(), relay, keep_frame=False).to_dict())
             # Which pipelines share a worker is chance, so they must not see each other's views.
             VIEWS.clear()
+
+
+def _last_success(connection: Connection) -> dict[str, Any] | None:
+    """A pipeline that was already publishing when it was stopped has finished, and must not be tried again."""
+    with connection, contextlib.suppress(EOFError, OSError):
+        while connection.poll():
+            if isinstance(message := connection.recv(), dict) and message["success"]:
+                return message
+    return None
 
 
 class Workers:
@@ -79,7 +96,8 @@ class Workers:
                     log(message)
         except BaseException as error:
             self._children.end(process)
-            connection.close()
+            if published := _last_success(connection):
+                return published
             if isinstance(error, EOFError | ConnectionError):
                 raise LevadaError(f"the pipeline's process ended early, with code {process.returncode}") from None
             raise
