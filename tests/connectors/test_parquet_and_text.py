@@ -149,3 +149,14 @@ def test_the_number_of_files_can_be_chosen(levada, steps, options, files):
 def test_a_view_outlives_its_run_and_its_source(levada, tmp_path):
     succeed(levada, document("n\n1\n", output={"format": "view", "path": "Numbers", "options": {"cache": False}}))
     assert rows_of(levada, {"format": "view", "path": "numbers", "ingestion_ts": False}) == [(1,)]
+
+
+def test_nanoseconds_are_cut_only_on_request(levada):
+    write_parquet("in/a.parquet", t=pa.array([1_000, 1_001], pa.timestamp("ns")))
+    assert "nanoseconds" in error_of(levada, document(FOLDER))
+    assert rows_of(levada, FOLDER | {"schema": "t timestamp_ntz"}) == [("1970-01-01T00:00:00.000001",)] * 2
+
+
+def test_nulls_survive_in_a_csv_output_of_one_column(levada):
+    succeed(levada, document('k,v\n1,a\n2,\n3,""\n', output={"format": "csv", "path": "in", "columns": ["v"]}))
+    assert rows_of(levada, FOLDER | {"format": "csv"}) == [("a",), (None,), ("",)]

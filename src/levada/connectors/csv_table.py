@@ -158,6 +158,15 @@ class CsvTable(FileTable):
         with open(file, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
             return content.find(self.dialect.quote.encode()) >= 0
 
+    @cached_property
+    def _has_null_lines(self) -> bool:
+        """In a file that a pipeline wrote, a blank line can only be the null of a single column."""
+        return len(self.columns) == 1 and all(os.path.basename(each).startswith("part-") for each in self.files)
+
+    @property
+    def is_plain(self) -> bool:
+        return super().is_plain and not self._has_null_lines
+
     def layout(self, file: str) -> Hashable:
         return self.starts[file]
 
@@ -192,11 +201,11 @@ class CsvTable(FileTable):
             f" escape = {quote}, allow_quoted_nulls = false, strict_mode = true)"
         )
         # With one column DuckDB takes a blank line for a null.
-        return reader if len(start.names) > 1 else f"{reader} WHERE NOT regexp_full_match(c0, ' +')"
+        return reader if len(start.names) > 1 or self._has_null_lines else f"{reader} WHERE NOT regexp_full_match(c0, ' +')"
 
     def _by_record(self, files: Sequence[str], start: _Start) -> str:
         dialect, width = self.dialect, len(start.names)
-        kept = ["ltrim(raw, ' ') <> ''", f"line > {start.line if self.options.header else 0}"]
+        kept = ["true" if self._has_null_lines else "ltrim(raw, ' ') <> ''", f"line > {start.line if self.options.header else 0}"]
         kept += [f"NOT starts_with(raw, {quote_text(dialect.comment)})"] if dialect.comment else []
         records_read = f"{self._spool.relation(files)} WHERE {' AND '.join(kept)}"
         rows = f"SELECT *, {dialect.fields_sql('raw')} AS fields FROM {records_read}"

@@ -6,7 +6,7 @@ import itertools
 from typing import Any
 
 from levada.connectors.base import Table
-from levada.connectors.stored_types import spark_type
+from levada.connectors.stored_types import spark_type, stored_value
 from levada.errors import LevadaError, install_hint
 from levada.portable.quoting import spark_name
 from levada.pycode import Code, Invoke, invoke
@@ -59,7 +59,7 @@ class ArrowTable(Table):
         connection.register(self._name, self.data.rename_columns([f"c{at}" for at in range(self.data.num_columns)]))
 
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
-        outputs = [f"CAST(c{at} AS {each.type.storage}) AS {column_name(each)}" for at, each in wanted.items()]
+        outputs = [f"{stored_value(f'c{at}', each, False)} AS {column_name(each)}" for at, each in wanted.items()]
         return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {self._name}"
 
     def spark_call(self) -> Invoke:

@@ -13,7 +13,7 @@ from levada.connectors.file_table import FileTable, refuse_rejects
 from levada.connectors.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.listing import FILE_SPARK_OPTIONS, FileOptions, file_list, shown
 from levada.connectors.nested_types import with_leaves
-from levada.connectors.stored_types import as_declared, spark_type, widened
+from levada.connectors.stored_types import as_declared, spark_type, stored_value, widened
 from levada.errors import LevadaError, Location, UnsupportedError
 from levada.sql import types
 from levada.sql.database import Connection, scratch
@@ -96,6 +96,8 @@ def merged(by_file: dict[str, Layout]) -> list[Field]:
 
 
 class ParquetTable(FileTable):
+    is_cheap_to_reread = True
+
     def __init__(self, source: Source, options: FileOptions, reading: Reading) -> None:
         super().__init__(source, options, reading)
         self.by_record = False
@@ -111,8 +113,13 @@ class ParquetTable(FileTable):
 
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
         present = {each.name.lower() for each in self._layouts[files[0]]}
-        names = [quote_identifier(each.name) if each.name.lower() in present else "NULL" for each in wanted]
-        return [f"CAST({name} AS {each.type.storage})" for name, each in zip(names, wanted, strict=True)], reader(files)
+
+        def value(column: Column) -> str:
+            if column.name.lower() not in present:
+                return f"CAST(NULL AS {column.type.storage})"
+            return stored_value(quote_identifier(column.name), column, column.name.lower() in self.declared)
+
+        return list(map(value, wanted)), reader(files)
 
     @property
     def is_plain(self) -> bool:

@@ -70,12 +70,12 @@ class RemoteTable(SparkTable):
     """Files that Spark reads on its own. Text is typed by the same shapes as on the embedded engine."""
 
     def __init__(self, spark: Any, source: Source) -> None:
-        from levada.portable import spark_reading
+        from levada.portable import spark_formats, spark_reading
 
         self.label, self.source = ", ".join(source.path), source
         self._options = source.spark_options()
         reader, declared = (
-            getattr(spark_reading, source.spark_reader),
+            (vars(spark_reading) | vars(spark_formats))[source.spark_reader],
             {each.name.lower(): each for each in source.declared()},
         )
         by_position = source.tag == "csv" and declared and str(self._options.get("header")).lower() == "false"

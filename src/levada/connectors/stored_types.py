@@ -8,6 +8,7 @@ from levada.connectors.file_table import Conversion, unconvertible
 from levada.errors import LevadaError
 from levada.sql import types
 from levada.sql.coercion import as_decimal, cast, wider_type
+from levada.sql.duckdb_text import quote_text
 from levada.sql.expressions import Column, Expr
 from levada.sql.forms import native
 from levada.sql.settings import trying
@@ -73,6 +74,16 @@ def _widened_nested(first: DataType, second: DataType) -> DataType | None:
     if len(parts) < len(first.children):
         return None
     return ArrayType(*parts) if isinstance(first, ArrayType) else MapType(*parts)
+
+
+def stored_value(reference: str, column: Column, is_declared: bool) -> str:
+    """SQL for a stored value as the column's type. Nanoseconds are dropped only where the schema asks for it."""
+    value = f"CAST({reference} AS {column.type.storage})"
+    if is_declared or column.type not in (types.TIMESTAMP, types.TIMESTAMP_NTZ):
+        return value
+    message = f'[levada 0] column "{column.name}" has nanoseconds, which Spark SQL lacks; to cut them off, declare its type in "schema"'
+    finer = f"ends_with(typeof({reference}), '_NS') AND epoch_ns({reference}) % 1000 <> 0"
+    return f"CASE WHEN {finer} THEN error({quote_text(message)}) ELSE {value} END"
 
 
 def as_declared(column: Column, declared: Field | None) -> Conversion:
