@@ -130,3 +130,12 @@ def test_a_script_finds_pivot_values_anew_and_refuses_an_append_that_does_not_fi
     assert (run_script(text), rows_in()) == (None, [(9,)])
     write("in.csv", PEOPLE)
     assert "zed" in run_script(text).lower()
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize(("file_format", "options"), [("avro", {}), ("fixed", {"widths": [8, 2]})])
+def test_a_script_writes_and_reads_the_formats_that_spark_lacks(file_format, options):
+    place = {"format": file_format, "path": "between", "options": options}
+    assert run_script(export(document(PEOPLE, output=place))) is None
+    assert run_script(export(document(place | {"schema": "name string, n int", "ingestion_ts": False}))) is None
+    assert unordered(rows_in()) == [("Ann", 2), ("O'Brien", 1)]

@@ -131,7 +131,7 @@ def test_runs_on_one_target_take_turns(levada):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_stops_an_endless_query_and_publishes_nothing(overwrite, stop):
-    endless = {"type": "sql", "query": "SELECT 'y' AS k, max(id % 1000003) AS n FROM range(50000000000)"}
+    endless = {"type": "sql", "query": "SELECT 'y' AS k, id AS n FROM range(50000000000) WHERE id % 7 > 8 - id % 2"}
     child = subprocess.Popen(
         [sys.executable, "-m", "levada", saved(overwrite | {"transformations": [endless]})],
         stderr=subprocess.PIPE,

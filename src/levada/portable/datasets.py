@@ -26,6 +26,7 @@ _EXTENSIONS = {
     "txt": "txt",
     "orc": "orc",
     "avro": "avro",
+    "fixed": "fixed",
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import typing
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from levada.connectors.base import DESTINATIONS, SOURCES
@@ -16,7 +16,9 @@ from levada.runner.job import EngineName, Request
 from levada.spec import Spec
 
 if TYPE_CHECKING:
+    from levada.runner.diff import DiffResult
     from levada.runner.inspection import CheckResult, Explanation, Preview
+    from levada.runner.pipeline_tests import SuiteResult
 
 Params = Mapping[str, object] | None
 InputView = str | Mapping[str, str] | None
@@ -119,6 +121,18 @@ class Levada:
         from levada.runner.export import export
 
         return export(self._request(document, params), to)
+
+    def diff(self, left: Any, right: Any, keys: Sequence[str] = (), **options: Any) -> DiffResult:
+        """Compare two paths or sources, by `keys` or else as multisets."""
+        from levada.runner.diff import diff
+
+        return diff(left, right, keys, **self._fixed | options)
+
+    def test(self, paths: Any = ".", match: str | None = None) -> SuiteResult:
+        """Run the given/expect tests of these test files, pipelines or folders."""
+        from levada.runner.pipeline_tests import run_tests
+
+        return run_tests(paths, match, **self._fixed)
 
     def stop(self) -> None:
         """Forget the views, and stop the Spark session if Levada started it."""

@@ -20,7 +20,7 @@ from levada.sql.expressions import Column
 from levada.sql.scope import UnknownColumnError
 
 Perform = Callable[[Action], list[object] | None]
-_MAKE_UNKNOWN_NAMES = ("join", "union", "sql", "collect")
+_MAKE_UNKNOWN_NAMES = ("join", "union", "sql", "collect", "lookup", "route", "scd1", "scd2")
 
 
 class AlreadyReportedError(Exception):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +17,7 @@ from levada.connectors.folder import FolderDestination
 from levada.engines import sharing
 from levada.engines.embedded import failures
 from levada.engines.embedded.compiler import Compiler, in_order
+from levada.engines.embedded.interruption import interruptibly
 from levada.engines.embedded.profile import Profile
 from levada.engines.embedded.writing import Copy
 from levada.errors import LevadaError, Location, current_origin
@@ -26,6 +28,7 @@ from levada.sql.database import connect, register_arrow_functions
 from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column, columns_in
 
+_QUOTED = r"""('[^']*'|"[^"]*")"""
 _ROOMY_BYTES = 512 * 2**20
 _DEFAULT_ROW_GROUP = 122_880
 
@@ -74,12 +77,14 @@ class EmbeddedEngine:
                 break
             for node in lacking:
                 del self._tables[node], self._stored[node]
+        if len(roots) > 1 or kept:
+            self._run("SET cache_local_files = true")
         own = sharing.independent([*roots, *kept]) & self._needed.keys()
         forced = {each for each in own if isinstance(each, nodes.Checkpoint) or self._removes_in_place(each)}
         self._to_keep = forced | sharing.worth_keeping([*roots, *kept, *kept], self._is_stored, also=forced)
 
     def _is_stored(self, node: Node) -> bool:
-        return node in self._tables or (isinstance(node, Scan) and table_of(node).in_memory)
+        return node in self._tables or (isinstance(node, Scan) and (table_of(node).in_memory or _is_columnar(node)))
 
     def _removes_in_place(self, node: Node) -> bool:
         return isinstance(node, nodes.Deduplicate) and not self._needed[node] <= set(node.keys)
@@ -122,18 +127,13 @@ class EmbeddedEngine:
     def _run(self, statement: str, origins: Sequence[Location | None] = ()) -> list[tuple[Any, ...]]:
         return self._guarded(lambda: self._connection.execute(statement).fetchall(), origins)  # type: ignore[no-any-return]
 
-    @staticmethod
-    def _guarded(work: Callable[[], Any], origins: Sequence[Location | None]) -> Any:
+    def _guarded(self, work: Callable[[], Any], origins: Sequence[Location | None]) -> Any:
         try:
-            return work()
+            return interruptibly(work, self._connection.interrupt)
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
         except duckdb.Error as error:
             raise failures.explained(error, origins) from error
-        except RuntimeError as error:
-            if "interrupted" in str(error).lower():
-                raise KeyboardInterrupt from None
-            raise
 
     def _compile(self, node: Node, columns: Sequence[Column]) -> tuple[str, Compiler]:
         compiler = Compiler(scan_query, self._tables)
@@ -185,6 +185,8 @@ class EmbeddedEngine:
         """DuckDB's own errors, such as an overflow, name no step. Find the first that fails, by halves."""
         import bisect
 
+        if len(roots) > 1 or kept:
+            self._run("SET cache_local_files = true")
         own = sharing.independent(computed[-1:])
         suspects = [each for each in computed if each in own and (each.expressions or isinstance(each, Scan))]
 
@@ -257,7 +259,10 @@ class EmbeddedEngine:
         return table.rename_columns([each.name for each in node.columns]) if node.columns else table.select([])
 
     def explain(self, node: Node) -> str:
-        return Compiler(scan_query, {}).query(node)
+        query = Compiler(scan_query, {}).query(node)
+        return re.sub(
+            _QUOTED + r"| (?=FROM |WHERE |GROUP BY |ORDER BY |UNION |\w+ JOIN )", lambda found: found[1] or "\n", query
+        )
 
     def progress(self) -> float | None:
         try:
@@ -268,6 +273,11 @@ class EmbeddedEngine:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _is_columnar(scan: Scan) -> bool:
+    """Decoding a file's cached bytes again is quicker than storing its rows."""
+    return getattr(scan.source, "is_cheap_to_reread", False)
 
 
 def _everything(node: Node) -> set[Column]:

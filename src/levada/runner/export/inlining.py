@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -11,6 +13,8 @@ from pathlib import Path
 from msgspec import Struct
 
 import levada.portable
+
+_OWN_IMPORT = re.compile(r"(?m)^ +from levada\..*\n\n?")
 
 
 class _Library(Struct):
@@ -35,14 +39,17 @@ def _library() -> _Library:
                 for each in statement.names:
                     library.imports[each.asname or each.name] = str(statement.module), ast.unparse(each)
             elif isinstance(statement, ast.Import):
-                library.imports |= {each.name: (each.name, "") for each in statement.names}
+                library.imports |= {each.asname or each.name: (ast.unparse(each), "") for each in statement.names}
             else:
                 start = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ()))) - 1
                 while lines[start - 1].startswith("#"):
                     start -= 1
                 for name in _defined(statement):
                     assert name not in library.definitions, f"{name} is defined twice in levada.portable"
-                    library.definitions[name] = "\n".join(lines[start : statement.end_lineno]), statement
+                    library.definitions[name] = (
+                        _OWN_IMPORT.sub("", "\n".join(lines[start : statement.end_lineno])),
+                        statement,
+                    )
 
     for path in sorted(Path(levada.portable.__file__).parent.glob("[a-z]*.py")):
         if path not in loaded:
@@ -61,6 +68,9 @@ def _free_names(tree: ast.AST) -> set[str]:
     names = [each for each in ast.walk(tree) if isinstance(each, ast.Name)]
     local = {each.id for each in names if isinstance(each.ctx, ast.Store)}
     local |= {each.arg for each in ast.walk(tree) if isinstance(each, ast.arg)}
+    imports = [each for each in ast.walk(tree) if isinstance(each, ast.Import | ast.ImportFrom)]
+    foreign = [each for each in imports if not (getattr(each, "module", None) or "").startswith("levada.")]
+    local |= {name.asname or name.name for each in foreign for name in each.names}
     return {each.id for each in names} - local
 
 
@@ -90,7 +100,7 @@ def support_for(code: str) -> tuple[str, str]:
     groups: tuple[list[str], list[str]] = [], []
     for (module, has_members, _), members in sorted(taken.items(), key=lambda each: (each[0][1], each[0])):
         line = f"from {module} import {', '.join(members)}" if has_members else f"import {module}"
-        groups[module.startswith("pyspark")].append(line)
+        groups[module.partition(".")[0] not in sys.stdlib_module_names].append(line)
     imports = "\n\n".join("\n".join(group) for group in (["from __future__ import annotations"], *groups))
     return imports, "\n\n\n".join(
         dict.fromkeys(text for name, (text, _) in library.definitions.items() if name in used)
