@@ -2,11 +2,13 @@
 
 import random
 import re
+import sys
 from contextlib import suppress
 
 import pytest
 
 from levada.errors import LevadaError
+from levada.runner.job import _RECURSION_LIMIT
 from levada.sql.bind import Binder, condition
 from levada.sql.database import scratch
 from levada.sql.duckdb_text import Printer, column_name
@@ -17,6 +19,11 @@ from tests.fidelity.case_files import read_family
 from tests.fidelity.random_expressions import random_cases
 
 STRAY = ["(", ")", ",", "*", ".", "NULL", "x ->", "AS", "''", "-1", "1e400", "[", "DISTINCT", "OVER", "\0", "\ud800"]
+
+
+@pytest.fixture(autouse=True)
+def _with_the_room_that_a_job_gives():
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
 
 def bound(text, *columns):

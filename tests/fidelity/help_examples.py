@@ -4,11 +4,12 @@ import re
 
 from tests.fidelity.case_files import Case
 
-# Their answers change from run to run, or describe the Spark installation.
+# Their answers change from run to run, or describe the Spark installation. Spark leaves a tie in `mode` open.
 _VARYING = re.compile(
-    r"(?i)\b(rand|randn|random|randstr|uniform|uuid|shuffle|now|localtimestamp|curdate|user|version"
-    r"|current_(date|time|timestamp|user|database|schema|catalog|path)|session_user|monotonically_increasing_id"
-    r"|spark_partition_id|input_file_\w+|reflect|java_method|try_reflect|aes_encrypt)\b|unix_timestamp\(\)"
+    r"(?i)\b(rand|randn|random|uuid|now|curdate|user|session_user|version|unix_timestamp|spark_partition_id"
+    r"|monotonically_increasing_id|input_file_\w+)\((\)|9\)|null\))"
+    r"|\b(current_(date|time|timestamp|user|database|schema|catalog|path)|localtime|localtimestamp|shuffle)\b"
+    r"|randomUUID|aes_encrypt\((?!.*(ECB|unhex))|\bmode\(col, false\)"
 )
 
 
@@ -16,8 +17,12 @@ def help_examples(spark):
     """Pairs of a function's name and a deterministic example of it."""
     examples = {}
     for info in spark._jvm.org.apache.spark.sql.api.python.PythonSQLUtils.listBuiltinFunctionInfos():
-        text = info.getExamples().replace("_FUNC_", info.getName())
+        name = info.getName()
+        text = info.getExamples().replace("_FUNC_", name)
+        if info.getGroup() == "generator_funcs":
+            # The list has a generator's help as a table only.
+            text += "\n".join(row[0] for row in spark.sql(f"DESCRIBE FUNCTION EXTENDED {name}").collect())
         for statement in re.findall(r"(?ms)^\s*> (.*?);[ \t]*$", text):
             if Case(statement).is_query and not _VARYING.search(statement):
-                examples.setdefault(statement, info.getName())
+                examples.setdefault(statement, name)
     return [(name, Case(statement)) for statement, name in examples.items()]

@@ -1,9 +1,15 @@
-"""Seeded, well-typed nested expressions over the shared columns."""
+"""Seeded, well-typed nested expressions over the shared columns.
 
+Compare them with Spark: `uv run --extra spark python -m tests.fidelity.random_expressions --seed N --count N`.
+"""
+
+import argparse
 import random
 import re
+import sys
 
 from tests.fidelity.case_files import parse_cases
+from tests.fidelity.survey import remembered_answer, survey
 
 MAX_DEPTH = 4
 MAX_COLUMNS = 3
@@ -144,3 +150,13 @@ def random_cases(seed, count):
         kind, depth = generator.choice(RESULTS.split()), generator.randint(2, MAX_DEPTH)
         lines.append(_expression(generator, kind, depth, set(), is_root=True))
     return parse_cases("\n".join(lines))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Compare seeded random expressions with Spark.")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, default=1000)
+    options = parser.parse_args()
+    outcome = survey(random_cases(options.seed, options.count), remembered_answer)
+    print(outcome)
+    sys.exit(bool(outcome.differing))

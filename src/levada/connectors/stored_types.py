@@ -81,7 +81,7 @@ def stored_value(reference: str, column: Column, is_declared: bool) -> str:
     value = f"CAST({reference} AS {column.type.storage})"
     if is_declared or column.type not in (types.TIMESTAMP, types.TIMESTAMP_NTZ):
         return value
-    message = f'[levada 0] column "{column.name}" has nanoseconds, which Spark SQL lacks; to cut them off, declare its type in "schema"'
+    message = f'[levada 0] column "{column.name}" has nanoseconds; to cut them off, declare its type in "schema"'
     finer = f"ends_with(typeof({reference}), '_NS') AND epoch_ns({reference}) % 1000 <> 0"
     return f"CASE WHEN {finer} THEN error({quote_text(message)}) ELSE {value} END"
 

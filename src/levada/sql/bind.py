@@ -11,7 +11,6 @@ from levada.errors import LevadaError, UnsupportedError
 from levada.sql import types
 from levada.sql.clauses import CLAUSES, modified_call
 from levada.sql.coercion import cast
-from levada.sql.evaluation_order import stopping_at_null
 from levada.sql.expressions import Call, Column, Expr, Lambda, Literal, Modifiers, Slot, Variable, literal
 from levada.sql.forms import native, references
 from levada.sql.intervals import interval_literal
@@ -19,9 +18,13 @@ from levada.sql.literals import number, typed_text
 from levada.sql.naming import field_name
 from levada.sql.registry import call, lookup
 from levada.sql.scope import Scope, UnknownColumnError
+from levada.sql.simplification import optimized
 from levada.sql.subqueries import subquery
 
-_NEED_NO_PARENTHESES = ("current_date", "current_timestamp", "current_time", "current_user", "session_user", "user")
+_NEED_NO_PARENTHESES = (
+    *("current_date", "current_timestamp", "current_time", "localtime"),
+    *("current_user", "session_user", "user"),
+)
 _MISPLACED = {"star": "*", "alias": "an alias", "aliases": "an alias", "lambda": "a lambda"}
 _CONCAT_GROUP = 16
 _TAKE_A_UNIT = ("timestampadd", "timestampdiff", "dateadd", "datediff", "date_add", "date_diff", "timediff")
@@ -51,7 +54,7 @@ class Binder:
             case exp.Paren():
                 return self.bind(node.this)
             case exp.Tuple():
-                return self._struct(node.expressions)
+                return self._struct("named_struct", node.expressions)
             case exp.Cast():
                 name = "try_cast" if node.args.get("safe") else "cast"
                 return call(name, self.bind(node.this), Literal(node.args["target"], None))
@@ -92,7 +95,7 @@ class Binder:
             modifiers = structs.replace(modifiers or Modifiers(), distinct=True)
             nodes[:1] = nodes[0].expressions
         if name == "struct":
-            return self._struct(nodes)
+            return self._struct("struct", nodes)
         entry = lookup(name)
         if modifiers and entry.kind not in ("aggregate", "window"):
             raise LevadaError(f"{name} is not an aggregate or window function")
@@ -108,7 +111,7 @@ class Binder:
                 arguments.append(self._lambda(each, entry.lambda_types(len(arguments), arguments)))
             else:
                 arguments += self.arguments([each])
-        return stopping_at_null(call(name, *arguments, modifiers=modifiers))
+        return optimized(call(name, *arguments, modifiers=modifiers))
 
     def _lambda(self, node: exp.Lambda, offered: Sequence[types.DataType]) -> Lambda:
         if len(node.expressions) > len(offered):
@@ -119,13 +122,16 @@ class Binder:
         body = Binder(self.scope, self.variables | {each.name.lower(): each for each in parameters}).bind(node.this)
         return Lambda(body.type, parameters, body)
 
-    def _struct(self, nodes: Sequence[exp.Expr]) -> Expr:
+    def _struct(self, spelling: str, nodes: Sequence[exp.Expr]) -> Expr:
         pairs: list[Expr] = []
+        aliases = []
         for node in nodes:
             for value in self.arguments([node.unalias()]):
-                name = node.alias or written_name(node, value) or f"col{len(pairs) // 2 + 1}"
+                name = node.alias or written_name(node, value) or _key_name(value) or f"col{len(aliases) + 1}"
                 pairs += [literal(name), value]
-        return call("named_struct", *pairs)
+                aliases.append(node.alias)
+        built = call("named_struct", *pairs)
+        return structs.replace(built, struct_aliases=tuple(aliases)) if spelling == "struct" else built
 
     def _resolve(self, parts: Sequence[str]) -> Expr:
         variable = self.variables.get(parts[0].lower())
@@ -144,7 +150,7 @@ class Binder:
             raise LevadaError("* cannot be used here")
         if parts := _dotted_name(node):
             return self._resolve(parts)
-        return call(".", self.bind(node.this), literal(node.expression.name))
+        return optimized(call(".", self.bind(node.this), literal(node.expression.name)))
 
     def _case(self, node: exp.Case) -> Expr:
         subject = node.this and self.bind(node.this)
@@ -153,14 +159,14 @@ class Binder:
             test = self.bind(branch.this)
             arguments += [call("=", subject, test) if subject else test, self.bind(branch.args["true"])]
         default = node.args.get("default")
-        return call("case", *arguments, *([self.bind(default)] if default else []))
+        return optimized(call("case", *arguments, *([self.bind(default)] if default else [])))
 
 
 def _operation(name: str, operands: list[Expr]) -> Expr:
     # DuckDB's planning time grows with the cube of a chain's length.
     while name == "concat" and len(operands) > _CONCAT_GROUP:
         operands = [call(name, *operands[at : at + _CONCAT_GROUP]) for at in range(0, len(operands), _CONCAT_GROUP)]
-    return stopping_at_null(call(name, *operands))
+    return optimized(call(name, *operands))
 
 
 def is_star(node: exp.Expr) -> bool:
@@ -173,6 +179,13 @@ def written_name(node: exp.Expr, value: Expr) -> str | None:
         node = node.this
     parts = None if is_star(node) else _dotted_name(node)
     return parts[-1] if parts else value.name if isinstance(value, Column) else field_name(value)
+
+
+def _key_name(value: Expr) -> str | None:
+    match value:
+        case Call(name="[]", arguments=(_, Literal(value=str(key)))):
+            return key
+    return None
 
 
 def _dotted_name(node: exp.Expr) -> list[str] | None:

@@ -147,11 +147,14 @@ class Printer:
             texts = [each for each in arguments if isinstance(each, _Text)]
             fixed = {"origin": str(self.origin), "$": "$"}
             sql = _REFERENCE.sub(lambda at: fixed.get(at[1]) or texts[int(at[1])].sql, template)
-            return _Text(f"({sql})", relational=any(each.relational for each in texts))
+            # A failure is repeated, since sharing it would raise it ahead of the test that guards it.
+            return _Text(f"({sql})", expr.template.startswith("error("), any(each.relational for each in texts))
 
         return self._sharing([self._print(each, frame) for each in expr.arguments], _template_uses(template), fill)
 
     def _call(self, expr: Call, frame: _Frame) -> _Text:
+        if expr.rewrite and (rewritten := expr.rewrite(expr)):
+            return self._print(rewritten, frame)
         if expr.name in _NEGATIONS:
             negated = _with_unknown(expr.arguments[0], lambda was: None if was is None else not was)
             expr = structs.replace(expr, arguments=(negated,))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from levada.errors import LevadaError
-from levada.sql.database import constant, is_constant
+from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import Apply, Call, Expr, Lambda, Literal, Native, Slot, Subquery, children, walk
 from levada.sql.forms import let, native, references, when
 from levada.sql.registry import lookup
@@ -29,15 +29,8 @@ _OVERFLOW_IN_DUCKDB = (
     "date_sub",
     "add_months",
 )
-_DIVISIONS = ("/", "div", "%", "mod", "pmod", "try_divide", "try_mod")
+DIVISIONS = ("/", "div", "%", "mod", "pmod", "try_divide", "try_mod")
 """They evaluate the divisor first, which their own forms see to."""
-_STOP_AT_A_NULL = frozenset(
-    """[] like ilike rlike regexp regexp_like contains startswith endswith substr substring substring_index left lpad
-    rpad repeat replace translate instr overlay split split_part find_in_set levenshtein regexp_replace regexp_extract
-    regexp_extract_all format_number date_format from_unixtime element_at try_element_at get array_contains
-    array_position array_remove array_union array_intersect array_except arrays_overlap array_join slice
-    map_contains_key""".split()  # noqa: SIM905
-)
 
 
 def _parts(root: Expr) -> Iterator[Expr]:
@@ -69,12 +62,12 @@ def can_fail(expr: Expr) -> bool:
 
 def stopping_at_null(call: Call) -> Call:
     """`call`, which evaluates an argument that can fail only if none before it, and no constant one, is null."""
-    is_strict = call.name in _STOP_AT_A_NULL or lookup(call.name).strict
+    is_strict = lookup(call.name).strict
     is_strict |= call.name in ("locate", "position") and len(call.arguments) == 2
-    if not (is_strict or call.name in _DIVISIONS):
+    if not (is_strict or call.name in DIVISIONS):
         return call
     risky = {at for at, each in enumerate(call.arguments) if can_fail(each)}
-    for each in _casts_in(call.body):
+    for each in casts_in(call.body):
         if isinstance(slot := each.arguments[0], Slot) and can_fail(each):
             risky.add(slot.position)
     deciding = call.arguments[:1] if call.name in ("in", "nanvl") else call.arguments
@@ -97,6 +90,13 @@ def stopping_at_null(call: Call) -> Call:
     return structs.replace(call, body=evaluate([])) if last else call
 
 
+def is_known_null(expr: Expr) -> bool:
+    try:
+        return _is_null_constant(written(expr))
+    except LevadaError:
+        return False
+
+
 def _is_plain_null(expr: Expr) -> bool:
     known = expr.body if isinstance(expr, Call) else expr
     return isinstance(known, Literal) and known.value is None
@@ -110,12 +110,12 @@ def _is_null_constant(expr: Expr) -> bool:
     return folds and constant(native("$0 IS NULL", BOOLEAN, expr))
 
 
-def _casts_in(body: Expr) -> Iterator[Call]:
+def casts_in(body: Expr) -> Iterator[Call]:
     if isinstance(body, Call) and body.name == "cast":
         yield body
     if not isinstance(body, Slot):
         for each in (body.function, *body.values) if isinstance(body, Apply) else children(body):
-            yield from _casts_in(each)
+            yield from casts_in(each)
 
 
 def in_turn(connective: str, tests: Sequence[Expr]) -> Expr:

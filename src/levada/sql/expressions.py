@@ -97,6 +97,10 @@ class Call(Expr, frozen=True):
     kind: Kind = "scalar"
     modifiers: Modifiers | None = None
     volatile: bool = False
+    rewrite: Callable[[Call], Expr | None] | None = None
+    """What Spark's optimizer runs instead. It is asked last, because grouping and names need the call as written."""
+    struct_aliases: tuple[str, ...] | None = None
+    """For a `named_struct` that was written as `struct(...)`, each field's alias or empty text."""
 
     # The body follows from the rest, and holds variables that are new each time it is built.
     def __eq__(self, other: object) -> bool:

@@ -10,6 +10,7 @@ from levada.sql.lexer import is_name, key
 from levada.sql.type_syntax import TypeSyntax
 
 _QUERY_STARTS = ("SELECT", "WITH", "VALUES", "FROM", "TABLE")
+_AFTER_A_QUERY = ("ORDER BY", "SORT BY", "CLUSTER BY", "DISTRIBUTE BY", "LIMIT", "OFFSET")
 _AFTER_AN_OPERAND = (",", ")", "]", ".", "::", "=", "==", "<=>", "!=", "<>", "<", "<=", ">", ">=", "||", "/", "%")
 _WORDS_AFTER_AN_OPERAND = ("AS", "IS", "IN", "FROM", "AND", "OR", "BETWEEN", "LIKE", "WHEN", "THEN", "ELSE")
 _LITERAL_TYPES = ("DATE", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ", "X")
@@ -109,7 +110,7 @@ class OperandSyntax(TypeSyntax):
             return exp.Tuple(expressions=items)
         if isinstance(items[0], exp.Alias):
             raise self._stuck()
-        return exp.Paren(this=items[0])
+        return items[0] if isinstance(items[0], exp.Subquery) else exp.Paren(this=items[0])
 
     def _items(self) -> list[exp.Expr]:
         """Expressions up to a closing parenthesis. The first may turn out to start a set operation."""
@@ -118,6 +119,8 @@ class OperandSyntax(TypeSyntax):
             node = self._expression()
             if isinstance(node, exp.Subquery):
                 node = self._parse_set_operations(node) or node
+                if key(self._curr) in _AFTER_A_QUERY and key(self._next) not in (",", ")"):
+                    return exp.Subquery(this=self._parse_query_modifiers(node))
             return exp.Subquery(this=node) if isinstance(node, exp.SetOperation) else self._aliased(node)
 
         return self._listed(item, ")")

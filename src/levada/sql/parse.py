@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -26,7 +25,6 @@ _T = TypeVar("_T")
 
 MAX_DEPTH = 1000
 """Of a whole tree, in which each operator of a chain is a level."""
-_FRAMES_PER_LEVEL = 12
 _LONGEST_NESTED_CONCAT = 16
 
 # From the loosest binding to the tightest.
@@ -90,7 +88,8 @@ class _Parser(IntervalSyntax, QuerySyntax, OperandSyntax):
         if self._at_query() and (key(self._curr), key(self._next)) != ("VALUES", "("):
             return exp.In(this=value, query=self._query())
         options = self._items()
-        if isinstance(options[0], exp.Subquery) and isinstance(options[0].this, exp.SetOperation) and len(options) == 1:
+        is_query = isinstance(options[0], exp.Subquery) and isinstance(options[0].this, exp.SetOperation | exp.Subquery)
+        if is_query and len(options) == 1:
             return exp.In(this=value, query=options[0])
         return operation("in", value, *options)
 
@@ -190,8 +189,6 @@ def _parse(text: str, rule: Callable[[_Parser], Any]) -> Any:
         raise SqlSyntaxError("the SQL text is empty")
     if any(each.token_type == TokenType.SEMICOLON for each in tokens):
         raise SqlSyntaxError("one SQL statement is allowed here")
-    # Everything that later walks the tree is recursive too, so the room is not given back.
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 500 + _FRAMES_PER_LEVEL * min(len(tokens), MAX_DEPTH)))
     try:
         trees = _Parser(dialect=_DIALECT)._parse(rule, tokens, text)  # type: ignore[arg-type]
     except ParseError as error:

@@ -33,6 +33,12 @@ class QuerySyntax(SparkParser):
             table.set("pivots", pivots)
         return table
 
+    # SQLGlot would take a first key that calls `window` for the start of a WINDOW clause.
+    def _parse_group(self, *arguments: Any, **options: Any) -> exp.Group | None:
+        if self._curr.token_type == TokenType.GROUP_BY and self._next.token_type == TokenType.WINDOW:
+            self._next.token_type = TokenType.VAR
+        return super()._parse_group(*arguments, **options)
+
     # The AS before a lateral view's column names is optional.
     def _parse_lateral(self) -> exp.Lateral | None:
         lateral = super()._parse_lateral()

@@ -11,8 +11,9 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from levada.errors import LevadaError, UnsupportedError, suggestion
+from levada.errors import LevadaError
 from levada.sql.expressions import Call, Expr, Kind, Literal, Modifiers, Slot
+from levada.sql.missing_functions import missing_function
 from levada.sql.types import DataType
 
 Definition = Callable[..., Expr]
@@ -82,7 +83,7 @@ def lookup(name: str) -> Function:
     families = _families()
     while name not in _table:
         if (family := next(families, None)) is None:
-            raise UnsupportedError(f"the embedded engine has no function {name}", hint=suggestion(name, _table))
+            raise missing_function(name, _table)
         importlib.import_module(f"levada.sql.functions.{family}")
     return _table[name]
 

@@ -85,3 +85,32 @@ SELECT 1 'a'
 ! s COLLATE UTF8_LCASE
 ! TIME '10:00:00'
 ! system.builtin.abs(n)
+:reset
+-- Generated names, and queries in extra parentheses
+SELECT array(1,2)[1]
+SELECT struct(m['a']) FROM (SELECT map('a',1) m)
+SELECT struct(m['a'], r[0], r[0]+1, t.x, t['x'], m.a, k[1], q.x, m[z]) v FROM (SELECT map('a',1) m, array(1) r, struct(1 x) t, map(1,2) k, array(struct(1 x)) q, 'a' z)
+SELECT m['a'], r[0], t.x, t['x'], m.a, q.x FROM (SELECT map('a',1) m, array(1) r, struct(1 x) t, map(1,2) k, array(struct(1 x)) q, 'a' z)
+SELECT struct(a), struct(a, 1, a AS z), (a, a), named_struct('x', a) FROM (SELECT 1 a)
+SELECT substr(a, 1), substr(a,1,2), substring(a,2), substring(a from 1 for 2) FROM (SELECT 'abc' a)
+SELECT DATE '2020-01-01', TIMESTAMP '2020-01-01 01:00:00', TIMESTAMP_NTZ '2020-01-01 01:00:00', INTERVAL 1 DAY, INTERVAL 2 MONTH
+SELECT a + 1, 1 + a, a - 1, a - a, a + INTERVAL 1 DAY, a - INTERVAL 1 DAY, a + INTERVAL 1 MONTH, a - INTERVAL 1 MONTH, a + INTERVAL 1 HOUR FROM (SELECT DATE '2020-01-01' a)
+SELECT a - a, a + INTERVAL 1 DAY, a - INTERVAL 1 DAY, a + INTERVAL 1 MONTH, a - INTERVAL 1 MONTH, INTERVAL 1 HOUR + a FROM (SELECT TIMESTAMP '2020-01-01' a)
+((SELECT 1 a UNION ALL SELECT 2)) ORDER BY a
+((SELECT 1 a)) ORDER BY a
+((SELECT 1 a)) LIMIT 1
+(((SELECT 1 a)) ORDER BY a) UNION ALL ((SELECT 2))
+SELECT * FROM (((SELECT 1 a)) ORDER BY a)
+SELECT ((SELECT 1 a) ORDER BY a) z
+SELECT 1 IN ((SELECT 1 a) ORDER BY a) z
+SELECT 1 IN (((SELECT 1 a))) z, ((SELECT 2)) + 1 y, ((SELECT 1) UNION (SELECT 2) ORDER BY 1 LIMIT 1) x
+((SELECT 1 a UNION ALL SELECT 2 LIMIT 1)) LIMIT 5
+((SELECT 1 a UNION ALL SELECT 2) ORDER BY a DESC LIMIT 1) ORDER BY a LIMIT 5
+array(1, 2)[1]
+! SELECT window.start FROM VALUES (TIMESTAMP '2024-01-01') AS t(seen) GROUP BY window(seen, '5 minutes')
+! localtime
+-- Operators called as functions
+`==`(n, n2)
+`!`(b)
+`when`(b, n, n2)
+current_timestamp() = now()

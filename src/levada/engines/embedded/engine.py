@@ -185,8 +185,6 @@ class EmbeddedEngine:
         """DuckDB's own errors, such as an overflow, name no step. Find the first that fails, by halves."""
         import bisect
 
-        if len(roots) > 1 or kept:
-            self._run("SET cache_local_files = true")
         own = sharing.independent(computed[-1:])
         suspects = [each for each in computed if each in own and (each.expressions or isinstance(each, Scan))]
 

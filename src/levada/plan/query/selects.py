@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from msgspec import structs
 from sqlglot import exp
 
-from levada.errors import LevadaError
+from levada.errors import LevadaError, UnsupportedError
 from levada.plan import build
 from levada.plan.build import Output
 from levada.plan.nodes import Item, Node, item_columns
@@ -51,6 +51,7 @@ def select(query: exp.Select, context: Context) -> Node:
     scope.windows = {each.name.lower(): each for each in query.args.get("windows") or ()}
     group, having = query.args.get("group"), query.args.get("having")
     if group:
+        _refuse_time_windows(group)
         scope.aliases["grouping__id"] = call("grouping_id")
     items = _items([output for node in query.expressions for output in select_item(node, scope)])
     outputs, values = item_columns(items), [item.value for item in items]
@@ -72,6 +73,13 @@ def select(query: exp.Select, context: Context) -> Node:
         only_clauses(distinct)
         rows, keys = _distinct(rows, items, keys)
     return _sorted(rows, keys, outputs)
+
+
+def _refuse_time_windows(group: exp.Expr) -> None:
+    """Before the select list is bound, where the column that they add would seem to be missing."""
+    for key in group.find_all(exp.Anonymous):
+        if key.name in ("window", "session_window"):
+            raise UnsupportedError(f"the embedded engine has no function {key.name}")
 
 
 def _having(clause: exp.Expr | None, scope: Scope, items: Sequence[Item], keys: Sequence[Column]) -> Expr:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from levada.errors import UnsupportedError
 from levada.sql.coercion import cast, common_type, expect, expect_number
-from levada.sql.expressions import Expr, literal
+from levada.sql.expressions import Call, Expr, literal
 from levada.sql.forms import fail, fail_if_ansi, let_all, native, stored_as
 from levada.sql.functions._calendar import expect_after, offset_date, plus_days, plus_duration, plus_months
 from levada.sql.functions._clock import DAY, shifted, wall_clock
@@ -46,6 +46,20 @@ def temporal_arithmetic(symbol: str, left: Expr, right: Expr) -> Expr:
         template = "CASE WHEN $0 IS NOT NULL AND $1 = 0 THEN $2 ELSE CAST($0 AS BIGINT) // $1 END"
         return native(template, BIGINT, left, right, fail_if_ansi("division by zero"))
     raise ArgumentError("these types do not go together")
+
+
+def sum_label(call: Call, names: list[str]) -> str:
+    """Spark names a sum or difference after what it rewrites it to."""
+    (left, right), (start, amount) = (each.type for each in call.arguments), names
+    if call.name == "+" and right.is_datetime and not left.is_datetime:
+        left, right, start, amount = right, left, amount, start
+    if left == DATE and right.is_integral:
+        return f"{'date_add' if call.name == '+' else 'date_sub'}({start}, {amount})"
+    if left == DATE and right == DAYS:
+        days = f"extractansiintervaldays({amount})"
+        return f"date_add({start}, {days if call.name == '+' else f'(- {days})'})"
+    text = f"{start} {call.name} {amount}"
+    return text if left.is_datetime and _is_interval(right) else f"({text})"
 
 
 def _is_interval(data_type: DataType) -> bool:

@@ -14,7 +14,7 @@ from levada.sql.forms import fail_if_ansi, let, let_all, native, stored_as, when
 from levada.sql.functions import _decimals
 from levada.sql.functions._integers import roomy, wrapped
 from levada.sql.functions._number_casts import narrowed
-from levada.sql.functions._temporal_arithmetic import temporal_arithmetic
+from levada.sql.functions._temporal_arithmetic import sum_label, temporal_arithmetic
 from levada.sql.registry import ArgumentError, function
 from levada.sql.settings import settings, trying
 from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, STRING, DecimalType, IntervalType
@@ -44,7 +44,9 @@ def _operands(symbol: str, left: Expr, right: Expr) -> list[Expr]:
 def _integer_operation(template: str, *operands: Expr) -> Expr:
     result = operands[0].type
     if settings().mode == "ansi":
-        return native(template, result, *operands)
+        # The plus sign stops DuckDB from turning `x + 1 > 5` into `x > 4`, which would hide an overflow.
+        is_movable = len(operands) == 1 or any(map(is_constant, operands))
+        return native(f"+({template})" if is_movable else template, result, *operands)
     wide = roomy(result)
     return narrowed(native(template, wide, *(stored_as(each, wide) for each in operands)), result)
 
@@ -126,7 +128,7 @@ def _operator(symbol: str, operation: Operation, *aliases: str, try_name: str = 
     takes_times = symbol not in ("%", "pmod")
     is_strict = symbol in ("+", "-", "*")
 
-    @function(symbol, *aliases, strict=is_strict)
+    @function(symbol, *aliases, strict=is_strict, label=sum_label if symbol in ("+", "-") else None)
     def operate(left: Expr, right: Expr) -> Expr:
         if takes_times and (left.type.is_temporal or right.type.is_temporal):
             return temporal_arithmetic(symbol, left, right)

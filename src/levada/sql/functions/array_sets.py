@@ -65,24 +65,24 @@ def array_distinct(values: Expr) -> Expr:
     return _new_elements(values)
 
 
-@function("array_union")
+@function("array_union", strict=True)
 def array_union(left: Expr, right: Expr) -> Expr:
     left, right = _alike(left, right)
     return _new_elements(native("$0 || $1", left.type, left, right))
 
 
-@function("array_except")
+@function("array_except", strict=True)
 def array_except(left: Expr, right: Expr) -> Expr:
     return _difference(*_alike(left, right))
 
 
-@function("array_intersect")
+@function("array_intersect", strict=True)
 def array_intersect(left: Expr, right: Expr) -> Expr:
     left, right = _alike(left, right)
     return let(_difference(left, right), lambda only_left: _difference(left, only_left))
 
 
-@function("arrays_overlap")
+@function("arrays_overlap", strict=True)
 def arrays_overlap(left: Expr, right: Expr) -> Expr:
     left, right = _alike(left, right)
     template = "list_has_any($0, $1) OR (len($0) > 0 AND len($1) > 0 AND ($2 OR $3) AND NULL)"

@@ -59,7 +59,7 @@ def _with_element(values: Expr, value: Expr, *, widen_decimals: bool = False) ->
     return cast(values, ArrayType(shared)), cast(value, shared)
 
 
-@function("array_contains")
+@function("array_contains", strict=True)
 def array_contains(values: Expr, value: Expr) -> Expr:
     if value.type == NULL:
         raise ArgumentError("the value to look for cannot be an untyped NULL")
@@ -70,7 +70,7 @@ def array_contains(values: Expr, value: Expr) -> Expr:
     )
 
 
-@function("array_position")
+@function("array_position", strict=True)
 def array_position(values: Expr, value: Expr) -> Expr:
     values, value = _with_element(values, value)
     comparable(value.type)
@@ -78,7 +78,7 @@ def array_position(values: Expr, value: Expr) -> Expr:
     return unless_null(position, values, value)
 
 
-@function("array_remove")
+@function("array_remove", strict=True)
 def array_remove(values: Expr, value: Expr) -> Expr:
     values, value = _with_element(values, value)
     comparable(value.type)
@@ -116,7 +116,7 @@ def array_insert(values: Expr, position: Expr, value: Expr) -> Expr:
     return native(template, values.type, values, position, value, fail("positions in an array start at 1, not 0"))
 
 
-@function("slice")
+@function("slice", strict=True)
 def slice_(values: Expr, start: Expr, length: Expr) -> Expr:
     element_type(values := array_or_null(values))
     start, length = (stored_as(expect(each, INT), BIGINT) for each in (start, length))
@@ -140,7 +140,7 @@ def flatten(arrays: Expr) -> Expr:
     return native("CASE WHEN NOT $1 THEN flatten($0) END", result, arrays, has_null(arrays))
 
 
-@function("array_join")
+@function("array_join", strict=True)
 def array_join(values: Expr, separator: Expr, replacement: Expr | None = None) -> Expr:
     texts = expect(values, ArrayType(STRING))
     needed = [values, separator := exactly(separator, STRING)]

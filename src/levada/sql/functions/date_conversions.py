@@ -30,13 +30,13 @@ def _with_default_pattern(value: Call, names: list[str]) -> str:
     return f"{value.name}({', '.join([*given, str(_DEFAULT_PATTERN.value)][:2])})"
 
 
-@function("date_format")
+@function("date_format", strict=True)
 def date_format(value: Expr, pattern: Expr) -> Expr:
     moment = value if value.type == DATE else expect(value, TIMESTAMP)
     return _with_pattern(pattern, STRING, lambda text: format_timestamp(moment, text))
 
 
-@function("from_unixtime", label=_with_default_pattern)
+@function("from_unixtime", label=_with_default_pattern, strict=True)
 def from_unixtime(seconds: Expr, pattern: Expr = _DEFAULT_PATTERN) -> Expr:
     # Unlike timestamp_seconds, this wraps around.
     wrapped = f"CAST(((CAST($0 AS HUGEINT) * {SECOND} + {2**63}) & {2**64 - 1}) - {2**63} AS BIGINT)"

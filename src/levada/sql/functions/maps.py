@@ -42,7 +42,7 @@ def map_entries(entries: Expr) -> Expr:
     return entries_of(map_or_null(entries))
 
 
-@function("map_contains_key")
+@function("map_contains_key", strict=True)
 def map_contains_key(entries: Expr, key: Expr) -> Expr:
     return call("array_contains", keys_of(entries), key)
 

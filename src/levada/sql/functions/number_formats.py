@@ -27,7 +27,7 @@ _PATTERN = rf"{_AFFIX}(?=\.?[#0])([#,]*[0,]*)(?<!,)(\.0*#*)?(?!E){_AFFIX}(?:;{_A
 _MAX_DOUBLE_PLACES = 340
 
 
-@function("format_number")
+@function("format_number", strict=True)
 def format_number(number: Expr, form: Expr) -> Expr:
     if not (number.type.is_numeric or number.type == NULL) or form.type not in (INT, STRING, NULL):
         raise ArgumentError("a number is needed, and then an int or a pattern")

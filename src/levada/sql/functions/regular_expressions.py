@@ -63,7 +63,9 @@ def _fails_on_match(value: Expr, pattern: Pattern, failure: Expr, otherwise: Exp
     return native(template, otherwise.type, is_found(value, pattern), failure, value, otherwise)
 
 
-@function("rlike", "regexp", "regexp_like", label=lambda call, names: f"{call.name.upper()}({', '.join(names)})")
+@function(
+    "rlike", "regexp", "regexp_like", label=lambda call, names: f"{call.name.upper()}({', '.join(names)})", strict=True
+)
 def rlike(value: Expr, regex: Expr) -> Expr:
     value, pattern = text(value), _pattern(regex, "rlike")
     return is_found(value, pattern) if pattern else literal(None, BOOLEAN)
@@ -85,7 +87,7 @@ def _extracted(duckdb_name: str, result: DataType, subject: Subject, group: int)
     return native(f"{duckdb_name}($0, $1, {min(group, 1)})", result, subject.text, regex)
 
 
-@function("regexp_extract", label=with_defaults("1", after=2))
+@function("regexp_extract", label=with_defaults("1", after=2), strict=True)
 def regexp_extract(value: Expr, regex: Expr, group: Expr | None = None) -> Expr:
     value, group = text(value), integer(group or literal(1))
     if (pattern := _pattern_with_extent(regex, "regexp_extract")) is None:
@@ -98,7 +100,7 @@ def regexp_extract(value: Expr, regex: Expr, group: Expr | None = None) -> Expr:
     return _by_group(value, pattern, group, first, literal(""))
 
 
-@function("regexp_extract_all", label=with_defaults("1", after=2))
+@function("regexp_extract_all", label=with_defaults("1", after=2), strict=True)
 def regexp_extract_all(value: Expr, regex: Expr, group: Expr | None = None) -> Expr:
     value, group = text(value), integer(group or literal(1))
     if (pattern := _pattern_with_extent(regex, "regexp_extract_all")) is None:
@@ -140,7 +142,7 @@ def regexp_instr(value: Expr, regex: Expr, group: Expr | None = None) -> Expr:
     return found if group is None else when(native("$0 IS NOT NULL", BOOLEAN, integer(group)), found)
 
 
-@function("regexp_replace", label=with_defaults("1", after=3))
+@function("regexp_replace", label=with_defaults("1", after=3), strict=True)
 def regexp_replace(value: Expr, regex: Expr, replacement: Expr, position: Expr | None = None) -> Expr:
     value, replacement = text(value), text(replacement)
     start = 1 if position is None else required_constant(integer(position), "the position")
@@ -219,7 +221,7 @@ def _rewritten(value: Expr, pattern: Pattern, groups: list[int], rewrite: Expr, 
     return let(given, lambda it: search(it, pattern, replace, always_annotate=skips))
 
 
-@function("split", label=with_defaults("-1", after=2))
+@function("split", label=with_defaults("-1", after=2), strict=True)
 def split(value: Expr, regex: Expr, limit: Expr | None = None) -> Expr:
     value, limit = text(value), integer(limit or literal(-1))
     if (pattern := _pattern_with_extent(regex, "split")) is None:

@@ -31,7 +31,7 @@ _SOUNDEX_CODES = "01230127022455012623017202"
 _MASKED_CATEGORIES = ("Lu", "Ll", "Nd")
 
 
-@function("levenshtein")
+@function("levenshtein", strict=True)
 def levenshtein(left: Expr, right: Expr, threshold: Expr | None = None) -> Expr:
     distance = native("CAST(levenshtein($0, $1) AS INTEGER)", INT, text(left), text(right))
     if threshold is None:

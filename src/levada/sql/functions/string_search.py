@@ -21,7 +21,7 @@ from levada.sql.types import BIGINT, BINARY, BOOLEAN, INT, STRING
 
 
 def _define_test(name: str, duckdb_name: str) -> None:
-    @function(name)
+    @function(name, strict=True)
     def test(value: Expr, part: Expr) -> Expr:
         operands = same_kind(value, part)
         if operands[0].type == BINARY:
@@ -35,12 +35,12 @@ _define_test("startswith", "prefix")
 _define_test("endswith", "suffix")
 
 
-@function("replace", label=with_defaults("", after=2))
+@function("replace", label=with_defaults("", after=2), strict=True)
 def replace(value: Expr, old: Expr, new: Expr | None = None) -> Expr:
     return native("replace($0, $1, $2)", STRING, text(value), text(old), text(new or literal("")))
 
 
-@function("translate")
+@function("translate", strict=True)
 def translate(value: Expr, old: Expr, new: Expr) -> Expr:
     return native("translate($0, $1, $2)", STRING, text(value), text(old), text(new))
 
@@ -51,7 +51,7 @@ def _occurrence(value: Expr, part: Expr, first: Expr, last: Expr, number: Expr) 
     return native("list_filter(generate_series($0, $1), $2)[$3]", BIGINT, first, last, starts_here, number)
 
 
-@function("instr")
+@function("instr", strict=True)
 def instr(value: Expr, part: Expr, start: Expr | None = None, occurrence: Expr | None = None) -> Expr:
     value, part = text(value), text(part)
     if start is None:
@@ -83,7 +83,7 @@ def locate(part: Expr, value: Expr, start: Expr | None = None) -> Expr:
     return native(template, INT, value, part, start, shifted)
 
 
-@function("find_in_set")
+@function("find_in_set", strict=True)
 def find_in_set(item: Expr, listed: Expr) -> Expr:
     template = (
         "CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL THEN coalesce(list_position(string_split($1, ','), $0), 0) END"
@@ -91,7 +91,7 @@ def find_in_set(item: Expr, listed: Expr) -> Expr:
     return native(template, INT, text(item), text(listed))
 
 
-@function("split_part")
+@function("split_part", strict=True)
 def split_part(value: Expr, separator: Expr, number: Expr) -> Expr:
     value, separator, number = text(value), text(separator), integer(number)
     part = native("split_part($0, $1, $2)", STRING, value, separator, number)
@@ -104,7 +104,7 @@ def split_part(value: Expr, separator: Expr, number: Expr) -> Expr:
     return native(template, STRING, value, separator, number, fail("split_part counts parts from 1, not 0"), part)
 
 
-@function("substring_index")
+@function("substring_index", strict=True)
 def substring_index(value: Expr, separator: Expr, count: Expr) -> Expr:
     value, separator, count = text(value), text(separator), integer(count)
     mark, number = known(separator), known(count)
@@ -126,7 +126,7 @@ def _like_label(_: Call, names: list[str]) -> str:
     return f"{names[0]} LIKE {names[1]}" + (f" ESCAPE '{names[2]}'" if names[2:] not in ([], ["\\"]) else "")
 
 
-@function("like", label=_like_label)
+@function("like", label=_like_label, strict=True)
 def like(value: Expr, pattern: Expr, escape: Expr | None = None) -> Expr:
     value, pattern = text(value), text(pattern)
     mark = "\\" if escape is None else required_constant(escape, "the escape character")
@@ -156,7 +156,7 @@ def _escaped_like(value: Expr, pattern: Expr, mark: str) -> Expr:
     return native("$0 LIKE $1 ESCAPE $2", BOOLEAN, value, pattern, mark)
 
 
-@function("ilike", label=lambda _, names: f"ilike({names[0]}, {names[1]})")
+@function("ilike", label=lambda _, names: f"ilike({names[0]}, {names[1]})", strict=True)
 def ilike(value: Expr, pattern: Expr, escape: Expr | None = None) -> Expr:
     spelled = known(pattern := text(pattern))
     folded = literal(spelled.lower()) if spelled is not None and spelled.isascii() else call("lower", pattern)

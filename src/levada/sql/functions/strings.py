@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from levada.sql.coercion import expect
+from levada.sql.evaluation_order import is_known_null
 from levada.sql.expressions import Call, Expr, literal
 from levada.sql.forms import fail_if_ansi, native, references, when
 from levada.sql.functions._array_overloads import concat_arrays, reverse_array
@@ -36,6 +37,9 @@ def concat(*values: Expr) -> Expr:
     if not values:
         return literal("")
     pieces = same_kind(*values)
+    if any(map(is_known_null, pieces)):
+        # Spark evaluates every piece, where DuckDB would fold the whole to null.
+        return native(f"[{references(len(pieces))}][{len(pieces) + 1}]", pieces[0].type, *pieces)
     # DuckDB types `x || NULL` as an integer.
     return native(f"CAST({references(len(pieces), ' || ')} AS {pieces[0].type.storage})", pieces[0].type, *pieces)
 
@@ -69,7 +73,7 @@ def bit_length(value: Expr) -> Expr:
     return native("$0 * 8", INT, octet_length(value))
 
 
-@function("substring", "substr", label=with_defaults(str(MAX_INT), after=2))
+@function("substring", "substr", label=with_defaults(str(MAX_INT), after=2), strict=True)
 def substring(value: Expr, start: Expr, count: Expr | None = None) -> Expr:
     value, start = text_or_bytes(value), integer(start)
     size = not_negative(integer(count or literal(MAX_INT)))
@@ -85,17 +89,17 @@ def substring(value: Expr, start: Expr, count: Expr | None = None) -> Expr:
     return native("substring($0, $1, $2)", STRING, value, start, size)
 
 
-@function("left")
+@function("left", strict=True)
 def left(value: Expr, count: Expr) -> Expr:
     return substring(value, literal(1), count)
 
 
-@function("right")
+@function("right", strict=True)
 def right(value: Expr, count: Expr) -> Expr:
     return native("right($0, $1)", STRING, text(value), not_negative(integer(count)))
 
 
-@function("overlay", label=with_defaults("-1", after=3))
+@function("overlay", label=with_defaults("-1", after=3), strict=True)
 def overlay(value: Expr, insert: Expr, start: Expr, count: Expr | None = None) -> Expr:
     value, insert = text_or_bytes(value), text_or_bytes(insert)
     if value.type != insert.type:
@@ -148,7 +152,7 @@ def _define_pad(name: str) -> None:
     def label(call: Call, names: list[str]) -> str:
         return with_defaults("X'00'" if call.type == BINARY else " ", after=2)(call, names)
 
-    @function(name, label=label)
+    @function(name, label=label, strict=True)
     def pad(value: Expr, size: Expr, filler: Expr | None = None) -> Expr:
         value, filler = same_kind(value, filler or literal(b"\0" if value.type == BINARY else " "))
         size = integer(size)
@@ -165,7 +169,7 @@ _define_pad("lpad")
 _define_pad("rpad")
 
 
-@function("repeat")
+@function("repeat", strict=True)
 def repeat(value: Expr, times: Expr) -> Expr:
     return native("repeat($0, $1)", STRING, text(value), integer(times))
 

@@ -37,7 +37,14 @@ def _field_name(name: Expr) -> str:
     return str(text)
 
 
-@function("named_struct")
+def _struct_label(value: Call, names: list[str]) -> str:
+    if value.struct_aliases is None:
+        return f"named_struct({', '.join(names)})"
+    fields = zip(names[1::2], value.struct_aliases, strict=True)
+    return f"struct({', '.join(f'{name} AS {alias}' if alias else name for name, alias in fields)})"
+
+
+@function("named_struct", label=_struct_label)
 def named_struct(*pairs: Expr) -> Expr:
     return struct_of([(_field_name(name), value) for name, value in zip(*_paired(pairs), strict=True)])
 
@@ -93,7 +100,7 @@ def _names_a_field(parent: Expr, key: Expr) -> bool:
     return not isinstance(parent.type, MapType)
 
 
-@function("[]", label=_subscript_or_field_label)
+@function("[]", label=_subscript_or_field_label, strict=True)
 def subscript(parent: Expr, key: Expr) -> Expr:
     if _names_a_field(parent, key):
         return field(parent, key)
@@ -123,13 +130,13 @@ def _value_at(entries: Expr, key: Expr) -> Expr:
     return native("map_extract_value($0, $1)", map_type(entries).value, entries, key)
 
 
-@function("get")
+@function("get", strict=True)
 def get(values: Expr, index: Expr) -> Expr:
     found = let(expect(index, INT), lambda at: when(native("$0 >= 0", BOOLEAN, at), _from_zero(values, at)))
     return found if isinstance(index, Literal) else unless_null(found, values)
 
 
-@function("try_element_at")
+@function("try_element_at", strict=True)
 def try_element_at(values: Expr, key: Expr) -> Expr:
     if isinstance(values.type, MapType):
         shared = shared_type(values.type.key, key.type)
@@ -143,7 +150,7 @@ def try_element_at(values: Expr, key: Expr) -> Expr:
     return when(is_zero, fail("positions in an array start at 1, not 0"), item(values, key))
 
 
-@function("element_at")
+@function("element_at", strict=True)
 def element_at(values: Expr, key: Expr) -> Expr:
     found = try_element_at(values, key)
     if isinstance(values.type, MapType) or settings().mode != "ansi":
