@@ -49,7 +49,7 @@ ENDS = {
     "reprocess of no partition": (
         "",
         'type = parquet, path = out, mode = append, partition = [a], reprocess = true, reprocessPartition = ["b=1"]',
-        'Write it as "a=VALUE"',
+        "Write it as a=VALUE",
     ),
     "partitions without reprocess": ("", f'{OUTPUT}, reprocessPartition = ["a=1"]', 'needs "reprocess = true"'),
     "a setting of compact": ("", f"{OUTPUT}, compactConfig.reprot = true", 'mean "report"'),

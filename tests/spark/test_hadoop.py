@@ -38,6 +38,11 @@ def test_reading_and_every_mode(url):
     assert (unordered(rows_in()), sorted(os.listdir())) == ([("02", 2.0, "2"), ("04", 4.0, "1")], ["in", "out"])
 
 
+def failing_exchange(_, first, second):
+    if second.endswith("/b"):
+        raise OSError("the process dies here")
+
+
 def test_a_commit_that_dies_half_way_is_undone_by_the_next_run(url, monkeypatch):
     from levada.portable import commit, spark_files
 
@@ -46,7 +51,7 @@ def test_a_commit_that_dies_half_way_is_undone_by_the_next_run(url, monkeypatch)
     with monkeypatch.context() as dying:
         dying.setattr(commit.Commit, "_undo_journals", lambda _: None)
         dying.setattr(commit.Commit, "_clear", lambda _: None)
-        dying.setattr(spark_files.LocalFiles, "exchange", lambda _, first, second: "new." in first or os.rmdir("/"))
+        dying.setattr(spark_files.LocalFiles, "exchange", failing_exchange)
         error_of(Levada(), document("n\n2\n", outputs=outputs))
     assert (rows_in("a"), rows_in("b")) == ([(2,)], [(1,)])
     os.utime(write(".a.levada.lock", ""), (0, 0))

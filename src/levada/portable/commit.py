@@ -27,14 +27,18 @@ def work_folder(target: str) -> str:
     return f"{parent}/.{name}.levada"
 
 
+def _file_system(path: str) -> list[str]:
+    return path.split("/")[:3] if "://" in path else []
+
+
 def _relative(path: str, start: str) -> str:
-    if path.partition("://")[2].partition("/")[0] != start.partition("://")[2].partition("/")[0]:
+    if _file_system(path) != _file_system(start):
         return path
     return posixpath.relpath("/" + path, "/" + start)
 
 
 def _absolute(path: str, start: str) -> str:
-    if "://" in path:
+    if "://" in path or path.startswith("/"):
         return path
     while path == ".." or path.startswith("../"):
         start, path = start.rpartition("/")[0], path[3:]

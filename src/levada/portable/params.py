@@ -84,7 +84,7 @@ class Params:
             self.values[f"{{{name}}}"] = self._value(name, facts, given)
 
     def _value(self, name: str, facts: dict[str, Any], given: dict[str, object]) -> object:
-        if name not in given and facts.get("env") in os.environ:
+        if name not in given and facts.get("env", "") in os.environ:
             given[name] = self._lookup(f"${{env:{facts['env']}}}")
         if name not in given and "default" not in facts:
             raise RefusalError(f'the param "{name}" has no value', f"Pass --{name} VALUE.")
