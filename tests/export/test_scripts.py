@@ -138,4 +138,4 @@ def test_a_script_writes_and_reads_the_formats_that_spark_lacks(file_format, opt
     place = {"format": file_format, "path": "between", "options": options}
     assert run_script(export(document(PEOPLE, output=place))) is None
     assert run_script(export(document(place | {"schema": "name string, n int", "ingestion_ts": False}))) is None
-    assert unordered(rows_in()) == [("Ann", 2), ("O'Brien", 1)]
+    assert sorted(rows_in()) == [("Ann", 2), ("O'Brien", 1)]

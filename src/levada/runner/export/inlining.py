@@ -39,7 +39,7 @@ def _library() -> _Library:
                 for each in statement.names:
                     library.imports[each.asname or each.name] = str(statement.module), ast.unparse(each)
             elif isinstance(statement, ast.Import):
-                library.imports |= {each.asname or each.name: (ast.unparse(each), "") for each in statement.names}
+                library.imports |= {_bound(each): (ast.unparse(each), "") for each in statement.names}
             else:
                 start = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ()))) - 1
                 while lines[start - 1].startswith("#"):
@@ -57,6 +57,10 @@ def _library() -> _Library:
     return library
 
 
+def _bound(imported: ast.alias) -> str:
+    return imported.asname or imported.name.partition(".")[0]
+
+
 def _defined(statement: ast.stmt) -> list[str]:
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         return [statement.name]
@@ -70,7 +74,7 @@ def _free_names(tree: ast.AST) -> set[str]:
     local |= {each.arg for each in ast.walk(tree) if isinstance(each, ast.arg)}
     imports = [each for each in ast.walk(tree) if isinstance(each, ast.Import | ast.ImportFrom)]
     foreign = [each for each in imports if not (getattr(each, "module", None) or "").startswith("levada.")]
-    local |= {name.asname or name.name for each in foreign for name in each.names}
+    local |= {_bound(name) for each in foreign for name in each.names}
     return {each.id for each in names} - local
 
 
