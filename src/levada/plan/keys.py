@@ -5,7 +5,13 @@ from __future__ import annotations
 from levada.plan import nodes
 from levada.plan.graph import is_generator
 from levada.plan.nodes import Node
-from levada.sql.expressions import Column
+from levada.sql.expressions import Call, Column
+from levada.sql.spark_text import FOREIGN
+
+
+def _may_repeat_rows(item: nodes.Item) -> bool:
+    """SQL that only Spark understands may hide a generator."""
+    return is_generator(item) or (isinstance(item.value, Call) and item.value.name == FOREIGN)
 
 
 def is_key(columns: set[Column], rows: Node) -> bool:
@@ -16,7 +22,7 @@ def is_key(columns: set[Column], rows: Node) -> bool:
                 return True
             case nodes.Aggregate():
                 return rows.grouping_sets is None and columns.issuperset(rows.keys)
-            case nodes.Project() if not any(map(is_generator, rows.items)):
+            case nodes.Project() if not any(map(_may_repeat_rows, rows.items)):
                 copies = {item.columns[0]: item.value for item in rows.items if isinstance(item.value, Column)}
                 columns = {copies.get(each, each) for each in columns}
             case nodes.Project():

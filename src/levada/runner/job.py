@@ -86,13 +86,10 @@ class Job:
 
     def plan(self, perform: Perform | None = None) -> Plan:
         """With `perform`, the steps that look at the data do so at once."""
-        sources = Sources(self.reading, self._increment)
-        is_spark = self.engine_name == "spark" and not self.problems
-        binding = on_spark.binding(sources, self.spark) if is_spark else Binding(sources)
-        context = Lowering(sources, binding, perform)
-        self.latest_plan = context.plan
-        supplied = Supplied(frame=self._input_frame(), columns=self.request.columns, view=self.request.input_view)
-        plan = Planner(self.document, supplied, context).plan()
+        context = self._lowered(perform)
+        if any(each.respelled or each.ambiguous for each in context.plan.tables):
+            context = self._with_spellings_settled(context, perform)
+        plan = context.plan
         if self.problems or context.errors:
             raise self._together(context.errors)
         plan.warnings += [
@@ -100,6 +97,35 @@ class Job:
             for name in self.bindings.unused()
         ]
         return plan
+
+    def _with_spellings_settled(self, context: Lowering, perform: Perform | None) -> Lowering:
+        """Plans again, with the columns that the document parses itself left as they are written."""
+        from levada.runner.spelled_columns import SpelledColumns
+
+        uses = SpelledColumns(context.plan)
+        if context.errors and not self.problems:
+            # A step that failed is not in the plan, and may have failed for want of text.
+            before = self.reading.as_written
+            self.reading.as_written |= {(each.label, name) for each in context.plan.tables for name in each.respelled}
+            if self.reading.as_written != before and not (as_text := self._lowered(perform)).errors:
+                context, uses = as_text, SpelledColumns(as_text.plan)
+            else:
+                self.reading.as_written, self.latest_plan = before, context.plan
+        if not uses.parsed <= self.reading.as_written:
+            self.reading.as_written |= uses.parsed
+            return self._with_spellings_settled(self._lowered(perform), perform)
+        context.errors += uses.errors
+        return context
+
+    def _lowered(self, perform: Perform | None) -> Lowering:
+        sources = Sources(self.reading, self._increment)
+        is_spark = self.engine_name == "spark" and not self.problems
+        binding = on_spark.binding(sources, self.spark) if is_spark else Binding(sources)
+        context = Lowering(sources, binding, perform)
+        self.latest_plan = context.plan
+        supplied = Supplied(frame=self._input_frame(), columns=self.request.columns, view=self.request.input_view)
+        Planner(self.document, supplied, context).plan()
+        return context
 
     def _together(self, errors: list[LevadaError]) -> LevadaError:
         if not self.problems and (

@@ -81,6 +81,7 @@ def run(request: Request, monitor: Monitor | None = None, keep_frame: bool = Tru
             finally:
                 result.engine, result.engine_reason = job.engine_name, job.engine_reason
                 result.warnings = [str(each) for each in dict.fromkeys(job.latest_plan.warnings)]
+                result.recognised = list(dict.fromkeys(n for each in job.latest_plan.tables for n in each.recognised))
         result.success = True
     except LevadaError as error:
         result.error, result.problems, result.skipped = str(error), error.problems, False
@@ -148,7 +149,7 @@ def _step_times(plan: Plan, engine: Engine) -> list[StepTime]:
 def _hide_secrets(result: PipelineResult, redact: Callable[[str], str]) -> None:
     result.pipeline_name, result.engine_reason = redact(result.pipeline_name), redact(result.engine_reason)
     result.skip_reason = result.skip_reason and redact(result.skip_reason)
-    result.warnings = list(map(redact, result.warnings))
+    result.warnings, result.recognised = list(map(redact, result.warnings)), list(map(redact, result.recognised))
     for output in (*result.output_metrics, *result.side_outputs):
         output.path = redact(output.path)
     for rule in result.validation_results:

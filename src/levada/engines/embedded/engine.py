@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import os
 import re
@@ -183,8 +184,6 @@ class EmbeddedEngine:
 
     def _culprit(self, computed: Sequence[Node], needed: dict[Node, set[Column]]) -> Location | None:
         """DuckDB's own errors, such as an overflow, name no step. Find the first that fails, by halves."""
-        import bisect
-
         own = sharing.independent(computed[-1:])
         suspects = [each for each in computed if each in own and (each.expressions or isinstance(each, Scan))]
 

@@ -16,9 +16,13 @@ def is_sparks(error: BaseException) -> bool:
 
 def reason(error: BaseException) -> str:
     text = str(error)
-    causes = re.findall(r"(?m)^(?:Caused by)?: [\w.$]+: (.+)", text)
+    causes = re.findall(r"(?m)^(?:Caused by:|:| +\d+\.) [\w.$]+: (.+)", text)
     classified = re.findall(r"\[[A-Z_.]{6,}\] (.+)", text)
-    specific = [each for each in classified if not re.match("Task failed|Encountered error while reading", each)]
+    specific = [
+        each
+        for each in classified
+        if not re.match("Task failed|Multiple failures|Encountered error while reading", each)
+    ]
     line = next(iter(specific or causes[::-1] or classified), text.strip().partition("\n")[0])
     return re.sub(r"\s*(SQLSTATE: \w+.*|; line \d+ pos \d+;?)$", "", line)[:600]
 
