@@ -124,7 +124,7 @@ class Binder:
 
     def _struct(self, spelling: str, nodes: Sequence[exp.Expr]) -> Expr:
         pairs: list[Expr] = []
-        aliases = []
+        aliases: list[str] = []
         for node in nodes:
             for value in self.arguments([node.unalias()]):
                 name = node.alias or written_name(node, value) or _key_name(value) or f"col{len(aliases) + 1}"

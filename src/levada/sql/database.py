@@ -87,7 +87,7 @@ def constant(expr: Expr, what: str = "this argument") -> Any:
     if not is_constant(expr):
         raise UnsupportedError(f"the embedded engine needs a constant for {what}")
     printer = Printer()
-    query = f"SELECT {printer.text(_without_slots(expr))}"
+    query = f"SELECT {printer.text(without_slots(expr))}"
     with connect() if printer.arrow_functions else scratch() as connection:
         register_arrow_functions(connection, printer)
         try:
@@ -97,5 +97,5 @@ def constant(expr: Expr, what: str = "this argument") -> Any:
             raise LevadaError(mark[2] if mark else str(error).splitlines()[0]) from None
 
 
-def _without_slots(expr: Expr) -> Expr:
-    return substitute(expr, lambda each: _without_slots(each.argument) if isinstance(each, Slot) else None)
+def without_slots(expr: Expr) -> Expr:
+    return substitute(expr, lambda each: without_slots(each.argument) if isinstance(each, Slot) else None)

@@ -6,6 +6,7 @@ DuckDB evaluates them all, so an operand that can fail is put behind a test.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import structs
 
@@ -73,12 +74,10 @@ def stopping_at_null(call: Call) -> Call:
     deciding = call.arguments[:1] if call.name in ("in", "nanvl") else call.arguments
     if not any(map(_is_plain_null, deciding)) and (not risky or is_constant(call)):
         return call
-    try:
+    # Spark evaluates constants while planning, so one that fails does so whatever the others are.
+    with suppress(LevadaError):
         if any(map(_is_null_constant, deciding)):
             return structs.replace(call, body=Literal(call.type, None))
-    except LevadaError:
-        # Spark evaluates constants while planning, so one that fails does so whatever the others are.
-        return call
     last = min(max(risky, default=0), len(deciding)) if is_strict else 0
 
     def evaluate(done: list[Expr]) -> Expr:
@@ -88,6 +87,15 @@ def stopping_at_null(call: Call) -> Call:
         return let(rest[0], lambda value: when(native("$0 IS NOT NULL", BOOLEAN, value), evaluate([*done, value])))
 
     return structs.replace(call, body=evaluate([])) if last else call
+
+
+def fails_while_planning(expr: Expr) -> bool:
+    try:
+        if is_constant(expr) and can_fail(expr):
+            _is_null_constant(expr)
+    except LevadaError:
+        return True
+    return False
 
 
 def is_known_null(expr: Expr) -> bool:
@@ -110,12 +118,15 @@ def _is_null_constant(expr: Expr) -> bool:
     return folds and constant(native("$0 IS NULL", BOOLEAN, expr))
 
 
-def casts_in(body: Expr) -> Iterator[Call]:
+def casts_in(body: Expr, name: str = "") -> Iterator[Call]:
+    """Given the name of the body's call, this also sees behind the tests that `stopping_at_null` adds."""
+    if isinstance(body, Call) and body.name == name:
+        yield from casts_in(body.body)
     if isinstance(body, Call) and body.name == "cast":
         yield body
     if not isinstance(body, Slot):
         for each in (body.function, *body.values) if isinstance(body, Apply) else children(body):
-            yield from casts_in(each)
+            yield from casts_in(each, name)
 
 
 def in_turn(connective: str, tests: Sequence[Expr]) -> Expr:

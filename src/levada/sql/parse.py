@@ -107,6 +107,8 @@ class _Parser(IntervalSyntax, QuerySyntax, OperandSyntax):
         """Operands joined by operators of this rank or tighter."""
         node, length = self._signed(), 0
         while _RANKS.get(symbol := self._operator(), -1) >= rank:
+            if symbol == "|" and key(self._next) == "AGGREGATE":
+                raise SqlSyntaxError("Spark reads `| aggregate` as a pipe operator; put the call in parentheses", "|")
             self._advance(len(symbol) if symbol in ("<<", ">>", ">>>") else 1)
             right = self._value(_RANKS[symbol] + 1)
             length = length + 1 if symbol == "||" else 0

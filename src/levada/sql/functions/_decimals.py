@@ -10,7 +10,7 @@ from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.coercion import as_decimal
 from levada.sql.expressions import Expr, Literal
-from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, stored_as, when
+from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, references, stored_as, when
 from levada.sql.functions._integers import HUGEINT
 from levada.sql.functions._number_casts import BIGINT_DIGITS, DOUBLE_DIGITS, number_cast, rescaled, when_short
 from levada.sql.types import BIGINT, BOOLEAN, MAX_PRECISION, DataType, DecimalType
@@ -18,6 +18,7 @@ from levada.sql.types import BIGINT, BOOLEAN, MAX_PRECISION, DataType, DecimalTy
 _UNSIGNED = types.internal("UHUGEINT")
 _DIVISION = types.internal("STRUCT(q UHUGEINT, r UHUGEINT)")
 _NEGATED_DIGITS = 34
+_QUOTIENT_DIGITS = 39
 _LEAST_KEPT_SCALE = 6
 
 
@@ -233,11 +234,40 @@ def aligned(left: Expr, right: Expr) -> list[Expr]:
     return [align(left), align(right)]
 
 
-def remainder(left: Expr, right: Expr, compute: Callable[[Expr, Expr], Expr]) -> Expr:
+def remainder(left: Expr, right: Expr, compute: Callable[[Expr, Expr], Expr], keeps_sign: bool) -> Expr:
     first, second = as_decimal(left.type), as_decimal(right.type)
     scale = max(first.scale, second.scale)
     result = DecimalType(min(first.whole_digits, second.whole_digits) + scale, scale)
-    return number_cast(compute(*aligned(left, right)), result)
+    room = MAX_PRECISION - scale
+    usual = number_cast(compute(*aligned(left, right)), result)
+    if first.whole_digits > room:
+        reduced = number_cast(compute(*aligned(_reduced(left, right), right)), result)
+        return when(native("NOT $0", BOOLEAN, _below(left, room)), reduced, usual)
+    if second.whole_digits > room:
+        is_all_left = native("NOT $0 AND ($1 OR $2 >= 0 OR $2 IS NULL)", BOOLEAN, _below(right, room), keeps_sign, left)
+        return when(is_all_left, stored_as(left, result), usual)
+    return usual
+
+
+def _reduced(left: Expr, right: Expr) -> Expr:
+    """The remainder of a dividend that is too long for the divisor's scale, brought there a digit at a time."""
+    own = as_decimal(right.type)
+    steps = own.scale - as_decimal(left.type).scale
+
+    failure = fail("the quotient of ", left, " and ", right, f" has over {_QUOTIENT_DIGITS} digits")
+
+    def under(digits: Expr, modulus: Expr) -> Expr:
+        # Ten times a remainder may not fit in 128 bits, but twice does. Spark allows a longer quotient only zeros.
+        tenfold = "(($0 + $0) % $1 * 2::UHUGEINT % $1 + $0) % $1 * 2::UHUGEINT % $1"
+        form = f"CASE WHEN $2 // $3 >= $1 AND $0 > ($1 - 1::UHUGEINT) // 10::UHUGEINT THEN $4 ELSE {tenfold} END"
+        step = lambda_of(
+            lambda rest, limit: native(form, _UNSIGNED, rest, modulus, digits, limit, failure), _UNSIGNED, _UNSIGNED
+        )
+        limits = [_power(_QUOTIENT_DIGITS - at, _UNSIGNED) for at in range(1, steps + 1)]
+        template = f"list_reduce([$0 % $1, {references(steps, start=3)}], $2)"
+        return native(template, _UNSIGNED, digits, modulus, step, *limits)
+
+    return _signed(left, Literal(types.INT, 1), let_all([_magnitude(left), _magnitude(right)], under), own)
 
 
 def negate(value: Expr) -> Expr:

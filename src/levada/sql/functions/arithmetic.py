@@ -74,7 +74,7 @@ def _dividing(operation: Operation, left: Expr, right: Expr) -> Expr:
         is_open = native("$0 IS NOT NULL" if settings().mode == "ansi" else "$0 <> 0", BOOLEAN, tested)
         return when(is_open, let_all([left, divisor], checked))
 
-    if is_constant(left) or not can_fail(left):
+    if (is_constant(left) and not is_constant(right)) or not can_fail(left):
         return let_all([left, right], checked)
     # DuckDB's planning time doubles with each lambda inside another's body, so a column is tested as it is.
     uncast = right
@@ -113,7 +113,9 @@ def _positive_remainder(left: Expr, right: Expr) -> Expr:
             total = wrapped(native("$0 + $1", wide, stored_as(rest, wide), divisor), rest.type)
         else:
             total = native("$0 + $1", rest.type, stored_as(rest, types.INT) if rest.type.is_integral else rest, divisor)
-        template = f"CASE WHEN $0 < 0 THEN CAST($1 % $2 AS {rest.type.storage}) ELSE $0 END"
+        # A negative divisor leaves a decimal's remainder as it is, and their sum might not fit.
+        test = "$0 < 0 AND $2 > 0" if isinstance(rest.type, DecimalType) else "$0 < 0"
+        template = f"CASE WHEN {test} THEN CAST($1 % $2 AS {rest.type.storage}) ELSE $0 END"
         return native(template, rest.type, rest, total, divisor)
 
     return let_all([_remainder(left, right), right], adjust)
@@ -121,7 +123,8 @@ def _positive_remainder(left: Expr, right: Expr) -> Expr:
 
 def _modulo(compute: Operation, left: Expr, right: Expr) -> Expr:
     is_decimal = isinstance(left.type, DecimalType)
-    return _dividing(partial(_decimals.remainder, compute=compute) if is_decimal else compute, left, right)
+    on_decimals = partial(_decimals.remainder, compute=compute, keeps_sign=compute is _remainder)
+    return _dividing(on_decimals if is_decimal else compute, left, right)
 
 
 def _operator(symbol: str, operation: Operation, *aliases: str, try_name: str = "") -> None:

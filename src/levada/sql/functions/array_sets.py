@@ -73,7 +73,9 @@ def array_union(left: Expr, right: Expr) -> Expr:
 
 @function("array_except", strict=True)
 def array_except(left: Expr, right: Expr) -> Expr:
-    return _difference(*_alike(left, right))
+    left, right = _alike(left, right)
+    # The left array is evaluated first, so that its failure shows beside a null.
+    return let(left, lambda first: _difference(first, right))
 
 
 @function("array_intersect", strict=True)
