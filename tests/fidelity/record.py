@@ -1,4 +1,7 @@
-"""Records Spark's answers to new or changed cases: `uv run --extra spark python -m tests.fidelity.record [FAMILY...]`."""
+"""Records Spark's answers to new or changed cases.
+
+Run `uv run --extra spark python -m tests.fidelity.record [FAMILY...]`.
+"""
 
 import json
 import sys

@@ -116,3 +116,12 @@ num div 2
 abs(l)
 try_add(i, i2)
 try_add(num, 1)
+:reset
+-- Remainders whose operands need over 38 digits to line up
+:column vast decimal(38,0) = NULL ;; 7 ;; '99999999999999999999999999999999999999' ;; '-12345678901234567890123456789012345678'
+:column fine decimal(38,30) = NULL ;; 0 ;; '0.000000000000000000000000000007' ;; '-99999999.999999999999999999999999999998' ;; '3.25'
+vast % fine
+fine % vast
+pmod(vast, fine)
+pmod(abs(fine), vast)
+big % fine
