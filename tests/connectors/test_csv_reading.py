@@ -181,7 +181,7 @@ BAD_FILES = {
     "an extra comma": ('id,name,amount\n1,"A\nB",10\n2,Bob,Jr,20\n', ["in.csv:4", "4 field(s) where 3", "2,Bob,Jr,20"]),
     "a short row": ("id,name,amount\n1,Ann,10\n2,Bob\n", ["in.csv:3", 'column "amount" is missing']),
     "an open quote": ('id,name\n1,"Ann\n2,Bob\n', ["in.csv:2", 'column "name"', "quote is not closed"]),
-    "an undeclared encoding": (b"id,name\n1,Ann\n2,Jo\xe3o\n", ["in.csv:3", "UTF-8", "encoding"]),
+    "a damaged UTF-8 file": (b"id,name\n1,Jo\xc3\xa3o\n2,Jo\xe3o\n", ["in.csv:3", "UTF-8", "encoding"]),
     "no bytes at all": ("", ["in.csv", "empty"]),
     "a late short row": ("a,b\n" + "1,2\n" * 9000 + "3\n", ["in.csv:9002"]),
 }

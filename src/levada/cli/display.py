@@ -67,6 +67,8 @@ def run_result(result: PipelineResult) -> None:
         line(result.summary(), "bold yellow" if result.skipped else "bold green")
     else:
         line(f"[FAIL] {result.pipeline_name}: nothing was written", "bold red")
+    for each in result.recognised:
+        line(f"recognised in {each}", "dim")
     if result.validation_results:
         print()
         rules = [(each.severity, each.check_name or each.code, each.message) for each in result.validation_results]

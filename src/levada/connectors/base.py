@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Struct, field
@@ -54,6 +54,8 @@ class Reading(Struct, kw_only=True):
     """Nothing will be run, so no source is read beyond its sample."""
     declared_only: bool = False
     """Open no source that declares its schema."""
+    as_written: frozenset[tuple[str, str]] = frozenset()
+    """By source label and name, the columns that the document parses itself, which keep their local spelling."""
 
 
 class Table:
@@ -64,6 +66,12 @@ class Table:
     """With rejects, `REJECT_FIELDS` follow the data's own."""
     files: Sequence[str] = ()
     notes: Sequence[str] = ()
+    recognised: Sequence[str] = ()
+    """What was found out about the files that the options did not say."""
+    respelled: frozenset[str] = frozenset()
+    """Columns converted from a local spelling of numbers or dates."""
+    ambiguous: Mapping[str, str] = {}
+    """Columns left as text because they can be read in two ways, each with the reason."""
     guessed: bool = False
     """The types come from a sample, and the scan checks them."""
     incomplete: bool = False

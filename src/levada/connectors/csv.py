@@ -12,7 +12,7 @@ from msgspec import field
 from levada.connectors import records
 from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
 from levada.connectors.csv_dialect import Dialect
-from levada.connectors.csv_table import CsvTable
+from levada.connectors.csv_table import CsvTable, not_for_spark
 from levada.connectors.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
 from levada.connectors.listing import FILE_SPARK_OPTIONS, FileOptions
 from levada.errors import LevadaError, located
@@ -37,8 +37,9 @@ def _check_characters(options: CsvReadOptions | CsvWriteOptions, *single: str | 
             raise LevadaError(f'one character is needed here, not "{value}"', place_of(value))
     if options.sep is not None and (not options.sep or set(options.sep) & {"\r", "\n", "\0", options.quote}):
         raise LevadaError("the separator cannot be empty, or hold a line break or the quote", place_of(options.sep))
-    with located(place_of(options.encoding)):
-        records.codec_name(options.encoding)
+    if options.encoding is not None:
+        with located(place_of(options.encoding)):
+            records.codec_name(options.encoding)
 
 
 class CsvReadOptions(FileOptions, kw_only=True):
@@ -55,7 +56,12 @@ class CsvReadOptions(FileOptions, kw_only=True):
     ] = None
     quote: Annotated[Text, "The quote character; empty for none."] = Text('"')
     escape: Annotated[Text, "What escapes a quote inside quotes."] = Text('"')
-    encoding: Annotated[Text, "The files' text encoding."] = Text("UTF-8")
+    encoding: Annotated[Text | None, "The files' text encoding. By default it is recognised."] = None
+    skip_lines: Annotated[int | None, "How many lines stand above the table. By default a title is recognised."] = None
+    decimal: Annotated[Literal[".", ","] | None, "The decimal mark. By default it is recognised in each column."] = None
+    recognise: Annotated[
+        bool, "Whether to recognise titles, padding around separators, and local spellings of numbers and dates."
+    ] = True
     null_value: Annotated[Text | None, "Text that means null, besides an empty field."] = None
     comment: Annotated[Text | None, "Lines that start with this character are skipped."] = None
     date_format: Annotated[Text | None, "A Java pattern for dates that are not written as 2026-01-31."] = None
@@ -74,6 +80,8 @@ class CsvReadOptions(FileOptions, kw_only=True):
 
     def validate(self) -> None:
         _check_characters(self, self.comment)
+        if (self.skip_lines or 0) < 0:
+            raise LevadaError("skipLines cannot be negative", self.location)
 
     @property
     def separator(self) -> str | None:
@@ -91,7 +99,9 @@ class CsvSource(Source, kw_only=True):
     )
 
     def spark_options(self) -> dict[str, Any]:
-        ignored = ("multiLine", "enforceSchema", "samplingRatio")
+        if self.options.skip_lines or self.options.decimal == ",":
+            raise not_for_spark(", ".join(self.path), "skipLines" if self.options.skip_lines else "a decimal comma")
+        ignored = ("multiLine", "enforceSchema", "samplingRatio", "skipLines", "decimal", "recognise")
         options = {key: value for key, value in super().spark_options().items() if key not in ignored}
         return options | ({"sep": self.options.separator} if self.options.separator else {})
 

@@ -48,10 +48,12 @@ class Dialect(Struct, frozen=True):
     def is_ignored(self, record: str) -> bool:
         return not record.strip(" \r\n") or bool(self.comment and record.startswith(self.comment))
 
+    def written_fields(self, record: str) -> list[str]:
+        return re.findall(self._field("*+"), record.rstrip("\r\n") + self.separator)
+
     def split(self, record: str) -> list[str]:
         """The fields of a header."""
-        fields = re.findall(self._field("*+"), record.rstrip("\r\n") + self.separator)
-        return [self._unquoted(each) for each in fields]
+        return [self._unquoted(each) for each in self.written_fields(record)]
 
     def _unquoted(self, field: str) -> str:
         if not self.quote or not re.fullmatch(f"{self._quoted('*+')} *", field):

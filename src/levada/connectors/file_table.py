@@ -98,12 +98,13 @@ class FileTable(Table):
                 raise kind(f"cannot read {self.label}: {str(error).splitlines()[0]}") from None
         self.guessed = sampling and (seen >= limit or len(self.files) > most_files)
 
-    def from_text(self, name: str, text: Expr, guess: Guess) -> Conversion:
+    def from_text(self, name: str, text: Expr, guess: Guess, written: Expr | None = None) -> Conversion:
+        """`written` is what the file holds, if `text` was rewritten from it."""
         if declared := self.declared.get(name.lower()):
             if declared.type.is_nested:
                 raise LevadaError(f'column "{name}" is plain text, so it cannot be read as {declared.type}')
             value = text_types.parsed(text, declared.type, self.formats, shape_is_known=False)
-            return Conversion(declared.name, value, flaw=unconvertible(declared.name, text, value))
+            return Conversion(declared.name, value, flaw=unconvertible(declared.name, written or text, value))
         value = text_types.parsed(text, guess.type, self.formats, shape_is_known=True)
         if self.guessed:
             value = text_types.guarded(text, value, guess, self.formats, fail(GUESS_MISSED))

@@ -14,6 +14,7 @@ import re
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import IO
 
 import msgspec
@@ -27,6 +28,18 @@ LINE_END = r"(?:\r\n|\n|\r)"
 LINE = rf"[^\r\n]*+{LINE_END}"
 _DECOMPRESSORS = {".gz": "gzip", ".bz2": "bz2"}
 _BLOCK_BYTES = 2**20
+
+
+class EncodingError(LevadaError):
+    """A file is not in the encoding that it was read with."""
+
+
+@contextmanager
+def reported(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error) as error:
+        raise LevadaError(f"cannot read {shown(path)}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def open_bytes(path: str) -> IO[bytes]:
@@ -53,7 +66,7 @@ def blocks(path: str, encoding: str, record: str = LINE, size: int = _BLOCK_BYTE
     decoder, one, many = codecs.getincrementaldecoder(encoding)(), re.compile(record), re.compile(f"(?:{record})*+")
     line, text, ended = 1, "", False
     try:
-        with open_bytes(path) as file:
+        with reported(path), open_bytes(path) as file:
             while text or not ended:
                 data = file.read(max(size, len(text)))
                 ended = not data
@@ -72,13 +85,11 @@ def blocks(path: str, encoding: str, record: str = LINE, size: int = _BLOCK_BYTE
                     text = text[end:]
     except UnicodeError as error:
         before = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
-        raise LevadaError(
+        raise EncodingError(
             f"this line is not valid {encoding.removesuffix('-sig').upper()} text",
             Location(shown(path), line + _line_count(text) + before),
             'Name the file\'s encoding in the options, such as "encoding": "windows-1252".',
         ) from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise LevadaError(f"cannot read {shown(path)}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _first_line(text: str, place: Location) -> str:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import IntFlag, auto
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from levada.sql import types
 from levada.sql.coercion import cast
@@ -43,6 +43,8 @@ class Shape(IntFlag):
     TIMESTAMP = auto()
     OWN_DATE = auto()
     OWN_TIMESTAMP = auto()
+    LOCAL = auto()
+    """Perhaps a number or a date in another spelling."""
     TEXT = auto()
 
 
@@ -79,6 +81,10 @@ PATTERNS = {
     Shape.TIMESTAMP: rf"(?:{_DAY})[T ](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{{1,6}}0{{0,3}})?"
     r"(?:Z|[+-](?:0\d|1[0-7])(?::?[0-5]\d)?)?)?",
 }
+_LOCAL = (
+    r"(?:[A-Za-z]{3,9}\.? \d|[+-]?\d*[,./'\x{2019} \x{a0}\x{202f}-]\d|\d\d?[ /-][A-Za-z]{3,9}[ ,./-])"
+    r"[\d,./:'\x{2019} \x{a0}\x{202f}TEe+-]*(?:[AaPp][Mm])?"
+)
 _EXACT = Shape.INT | Shape.LONG | Shape.WIDE_LONG | Shape.HUGE
 _POINTED = Shape.FRACTION | Shape.SCIENTIFIC
 _DOUBLE = _POINTED | Shape.INT | Shape.LONG | Shape.BARE_SCIENTIFIC | Shape.PLUS_INT | Shape.NOT_FINITE
@@ -105,6 +111,9 @@ class Guess(Struct, frozen=True):
     pattern: str | None = None
     """What every value must match for the type to be right, if not anything."""
     seen: bool = True
+    shapes: int = 0
+    example: str = ""
+    """The longest value seen."""
 
 
 def decide(shapes: int, whole_digits: int, fraction_digits: int) -> Guess:
@@ -149,17 +158,20 @@ def survey(
     for shape, target in ((Shape.OWN_DATE, types.DATE), (Shape.OWN_TIMESTAMP, types.TIMESTAMP)):
         if own := formats.parsed(value, target):
             tests.append((native("$0 IS NOT NULL", types.BOOLEAN, own), shape))
+    tests.append((matches(value, _LOCAL), Shape.LOCAL))
     arms = " ".join(f"WHEN {printer.text(test)} THEN {int(shape)}" for test, shape in tests)
     text = column_name(value)
     rows = connection.execute(
         f"""SELECT bit_or(CASE WHEN coalesce({text}, '') = '' THEN 0 {arms} ELSE {int(Shape.TEXT)} END),
                    coalesce(max(strlen(ltrim(split_part({text}, '.', 1), '+-'))), 0),
-                   coalesce(max(strlen(split_part({text}, '.', 2))), 0), count(*)
+                   coalesce(max(strlen(split_part({text}, '.', 2))), 0), count(*),
+                   coalesce(arg_max({text}, strlen({text})), '')
             FROM (SELECT unnest([{", ".join(map(column_name, columns))}]) AS {text},
                          unnest(range({len(columns)})) AS position FROM ({relation}))
             GROUP BY position ORDER BY position"""
     ).fetchall()
-    return [decide(*row[:3]) for row in rows] or [decide(0, 0, 0)] * len(columns), rows[0][3] if rows else 0
+    guesses = [structs.replace(decide(*row[:3]), shapes=row[0], example=row[4]) for row in rows]
+    return guesses or [decide(0, 0, 0)] * len(columns), rows[0][3] if rows else 0
 
 
 def parsed(text: Expr, target: DataType, formats: Formats, shape_is_known: bool) -> Expr:

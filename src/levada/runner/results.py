@@ -44,6 +44,8 @@ class PipelineResult:
     problems: list[Problem] = dataclasses.field(default_factory=list)
     """The error's parts, each with its location."""
     warnings: list[str] = dataclasses.field(default_factory=list)
+    recognised: list[str] = dataclasses.field(default_factory=list)
+    """What was found out about the files that the options did not say."""
     skip_reason: str | None = None
     engine: str = ""
     engine_reason: str = ""

@@ -1,0 +1,109 @@
+"""Types a CSV table's columns, in whichever spelling each of them has."""
+
+from __future__ import annotations
+
+import itertools
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from levada.connectors import text_types
+from levada.connectors.file_table import Conversion
+from levada.connectors.text_types import Guess, Shape
+from levada.errors import LevadaError
+from levada.sql import types
+from levada.sql.database import Connection
+from levada.sql.expressions import Column
+from levada.sql.forms import native, references
+
+if TYPE_CHECKING:
+    from levada.connectors.csv_table import CsvTable
+    from levada.connectors.spellings import Finding
+
+_TEXT = Guess(types.STRING)
+
+
+class CsvTyping:
+    def __init__(self, table: CsvTable) -> None:
+        self._table, self._options = table, table.options
+        self._has_semicolons = table.dialect.separator == ";"
+        self._guesses: dict[Column, Guess] = {}
+        self._findings: dict[Column, Finding] = {}
+        self.changes: list[str] = []
+        """Where the result differs from a plain reading of the text."""
+        columns = table.columns
+        self._declared = {columns[key]: each.type for key, each in table.declared.items() if key in columns}
+        self._inferred = [
+            each for each in columns.values() if each not in self._declared and self._options.infer_schema
+        ]
+
+    def conversions(self) -> list[Conversion]:
+        table, unnamed = self._table, self._unnamed_at_end()
+        # Declared columns are looked at only once something suggests that they are not in the standard spelling.
+        is_suspect = self._options.recognise and (table.by_record or self._has_semicolons)
+        declared = [
+            each for each, kind in self._declared.items() if is_suspect and (kind.is_numeric or kind.is_datetime)
+        ]
+        self._survey([*self._inferred, *declared], unnamed)
+        is_unsure = any(self._findings[each].doubt for each in declared if each in self._findings)
+        if table.guessed and declared and (is_unsure or table.reading.by_record):
+            table.reading = structs.replace(table.reading, exact_types=True)
+            self._survey([*self._inferred, *declared], unnamed)
+        padding = list(itertools.takewhile(lambda each: not self._guesses[each].seen, unnamed))
+        if padding:
+            self.changes.append("a separator ends each line")
+            if table.guessed:
+                table.shape_holds = native(f"concat({references(len(padding))}) = ''", types.BOOLEAN, *padding)
+        table.empty_columns = frozenset(each.name for each in self._inferred if not self._guesses[each].seen)
+        conversions = [self._conversion(each) for each in table.columns.values() if each not in padding]
+        table.incomplete = table.guessed and bool(table.empty_columns or table.ambiguous or padding)
+        return conversions
+
+    def _unnamed_at_end(self) -> list[Column]:
+        """From the last backward."""
+        if not any(each.ends_unnamed for each in self._table.starts.values()):
+            return []
+        numbered = list(enumerate(self._table.columns.values()))[:0:-1]
+        unnamed = itertools.takewhile(lambda at: at[1].name == f"_c{at[0]}" and at[1] not in self._declared, numbered)
+        return [column for _, column in unnamed]
+
+    def _survey(self, typed: list[Column], unnamed: list[Column]) -> None:
+        columns, table, decimal = list(dict.fromkeys([*typed, *unnamed])), self._table, self._options.decimal
+
+        def ask(connection: Connection, relation: str) -> int:
+            found, rows = text_types.survey(connection, relation, columns, table.formats)
+            self._guesses = dict(zip(columns, found, strict=True))
+            guesses = {each: self._guesses[each] for each in typed if not self._guesses[each].shapes & Shape.TEXT}
+            is_local = self._has_semicolons or decimal or any(each.shapes & Shape.LOCAL for each in guesses.values())
+            if is_local and (self._options.recognise or decimal):
+                from levada.connectors.spellings import Conventions
+
+                conventions = Conventions(table.formats, decimal, self._has_semicolons, self._options.recognise)
+                self._findings = conventions.recognise(connection, relation, guesses)
+            return rows
+
+        if columns:
+            table.look(columns, ask)
+
+    def _conversion(self, column: Column) -> Conversion:
+        table, name, decimal = self._table, column.name, self._options.decimal
+        declared, finding = self._declared.get(column), self._findings.get(column)
+        if declared and declared.is_numeric and decimal:
+            from levada.connectors.spellings import NUMBERS
+
+            if decimal == "," or finding:
+                self.changes += [f'column "{name}" has {NUMBERS[decimal].description}'] * bool(finding)
+                return table.from_text(name, NUMBERS[decimal].standard(column), _TEXT, written=column)
+        if not finding:
+            return table.from_text(name, column, self._guesses[column] if column in self._inferred else _TEXT)
+        if not finding.spelling:
+            if declared:
+                raise LevadaError(f'column "{name}" of {table.label} is ambiguous: {finding.doubt}')
+            table.ambiguous = {**table.ambiguous, name: finding.doubt}
+            return table.from_text(name, column, finding.guess)
+        if not declared:
+            if (table.label, name) in table.reading.as_written:
+                return table.from_text(name, column, _TEXT)
+            table.respelled |= {name}
+        self.changes.append(f'column "{name}" has {finding.spelling.description}')
+        return table.from_text(name, finding.spelling.standard(column), finding.guess, written=column)
