@@ -198,3 +198,10 @@ def test_a_union_of_several_sources_and_names(levada):
         {"type": "union", "input": ["first", other("b,a\nz,2.5\n")]},
     )
     assert unordered(rows_of(levada, "a,b\n1,x\n2,y\n", *steps)) == [(1.0, "x"), (1.0, "x"), (2.5, "z")]
+
+
+def test_select_can_rename_in_place_and_add(levada):
+    assert rows_of(
+        levada, "a,b\n1,2\n", {"type": "select", "columns": ["a x", "b", "a + b"]}, {"type": "drop", "columns": ["b"]}
+    ) == [(1, 3)]
+    assert list(types_in()) == ["x", "(a + b)"]

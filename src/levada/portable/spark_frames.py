@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,8 +32,16 @@ def query(spark: Any, text: str, views: dict[str, Any]) -> Any:
     for name, frame in views.items():
         unique = f"levada_{os.urandom(6).hex()}"
         frame.createOrReplaceTempView(unique)
-        definitions.append(f"{backticked(name)} AS (SELECT * FROM {unique})")
+        if "." in name:
+            # Files, as in parquet.`folder`, are read like any source. A catalog's table is left to Spark.
+            text = re.sub("(?i)" + r"\.`".join(map(re.escape, name.split(".", 1))) + "`", unique, text)
+        else:
+            definitions.append(f"{backticked(name)} AS (SELECT * FROM {unique})")
     text = text.strip().rstrip(";")
+    own = re.match(r"(?i)with\s+(?!recursive)", text)
+    if own and not any(re.search(rf"(?i)(?<!\w){re.escape(name)}`?\s+as\s*\(", text) for name in views):
+        # Before Spark 3.4, a nested WITH cannot see an outer one.
+        return spark.sql(f"WITH {', '.join([*definitions, text[own.end() :]])}")
     return spark.sql(f"WITH {', '.join(definitions)} SELECT * FROM (\n{text}\n)" if definitions else text)
 
 

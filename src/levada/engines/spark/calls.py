@@ -24,7 +24,7 @@ _HOW = {"inner": "inner", "left": "left", "right": "right", "full": "full", "sem
 
 def below(node: Node) -> Sequence[Node]:
     """The frames that a node's calls use."""
-    return [view for name, view in node.views if "." not in name] if isinstance(node, nodes.Query) else node.inputs
+    return [view for _, view in node.views] if isinstance(node, nodes.Query) else node.inputs
 
 
 def continued(node: Node) -> Node | None:
@@ -92,8 +92,11 @@ class Calls:
             case nodes.Range():
                 return [invoke("spark.range", node.start, node.stop, node.step), invoke(".toDF", node.columns[0].name)]
             case nodes.Query():
+                views, names = {k: self._variable(v) for k, v in node.views}, [each.name for each in node.columns]
+                # Generated names differ between versions of Spark.
                 return [
-                    invoke("query", SPARK, node.text, {k: self._variable(v) for k, v in node.views if "." not in k})
+                    invoke("query", SPARK, node.text, views),
+                    *[invoke(".toDF", *names)] * any("(" in n for n in names),
                 ]
             case nodes.Project():
                 return self._project(node)
@@ -133,57 +136,40 @@ class Calls:
         raise AssertionError(node)
 
     def _project(self, node: nodes.Project) -> list[Invoke]:
-        given = node.input.columns
-        made = {column: item for item in node.items for column in item.columns}
-        origins = [
-            item.value if (item := made.get(each)) and isinstance(item.value, Column) else each for each in node.columns
-        ]
-        own = dict.fromkeys(
-            each for each in walk(*node.expressions) if isinstance(each, Call) and each.name == FOREIGN_COLUMN
-        )
+        """The shortest call that has the projection's effect."""
+        given, made = list(node.input.columns), {column: item for item in node.items for column in item.columns}
+        copied = [made[each].value if each in made else each for each in node.columns]
         is_unique = len(self._counts) == len(given)
-        if origins == list(given):
+        if copied == given:
             return self._renamed(node, is_unique)
         kept = [
-            each
-            for each, origin in zip(node.columns, origins, strict=True)
-            if each not in made or (origin is not each and origin.name == each.name)
+            a if isinstance(a, Column) and a.name == b.name else None for a, b in zip(copied, node.columns, strict=True)
         ]
-        if (
-            is_unique
-            and not own
-            and len(kept) == len(origins)
-            and origins == [each for each in given if each in set(origins)]
-            and len(kept) * 2 >= len(given)
-        ):
-            return [invoke(".drop", *(each.name for each in given if each not in set(origins)))]
-        in_place = len(origins) >= len(given) and all(
-            origin == old or (origin is new and new in made and new.name.lower() == old.name.lower())
-            for old, new, origin in zip(given, node.columns, origins, strict=False)
-        )
-        computed = [
-            made.get(each)
-            for at, each in enumerate(node.columns)
-            if at >= len(given) or origins[at] != given[at] or each.name != given[at].name
-        ]
-        simple = [each for each in computed if each and len(each.columns) == 1 and not each.aliased]
-        if (
-            in_place
-            and is_unique
-            and not own
-            and len(simple) == len(computed)
-            and len({c.name.lower() for c in node.columns}) == len(origins)
-        ):
-            values = {each.columns[0].name: self._column(each.value, each.text) for each in simple}
-            return [
-                invoke(".withColumn", *next(iter(values.items())))
-                if len(values) == 1
-                else invoke(".withColumns", values)
-            ]
+        own = {_own_column(each) for each in walk(*node.expressions) if getattr(each, "name", "") == FOREIGN_COLUMN}
+        if is_unique and not own and (short := self._dropping(given, kept) or self._adding(node, kept, made)):
+            return [short]
         outputs = [made.get(each) or each for each in node.columns if each not in made or made[each].columns[0] is each]
         listed = [self._item(each) if isinstance(each, Item) else self._reference(each) for each in outputs]
-        added = [invoke(".withColumn", _own_column(each), Code(_own_column(each))) for each in own]
+        added = [invoke(".withColumn", each, Code(each)) for each in sorted(own)]
         return [*added, invoke(".selectExpr" if made else ".select", *listed)]
+
+    @staticmethod
+    def _dropping(given: list[Column], kept: Sequence[Column | None]) -> Invoke | None:
+        staying = set(kept)
+        if kept != [each for each in given if each in staying] or len(kept) * 2 < len(given):
+            return None
+        return invoke(".drop", *(each.name for each in given if each not in staying))
+
+    def _adding(self, node: nodes.Project, kept: Sequence[Column | None], made: dict[Column, Item]) -> Invoke | None:
+        """For a projection in which every name keeps its place, and new ones go last."""
+        given, names = node.input.columns, [each.name.lower() for each in node.columns]
+        if names[: len(given)] != [each.name.lower() for each in given] or len(set(names)) < len(names):
+            return None
+        items = [made[each] for at, each in enumerate(node.columns) if at >= len(given) or kept[at] != given[at]]
+        if any(each.aliased or len(each.columns) > 1 for each in items):
+            return None
+        values = {each.columns[0].name: self._column(each.value, each.text) for each in items}
+        return invoke(".withColumns", values) if len(values) > 1 else invoke(".withColumn", *values, *values.values())
 
     def _renamed(self, node: nodes.Project, is_unique: bool) -> list[Invoke]:
         changes = [
@@ -233,7 +219,7 @@ def blank(node: Node) -> Invoke:
     return invoke("spark.createDataFrame", [], ddl(node.columns))
 
 
-def _own_column(call: Call) -> str:
+def _own_column(call: Any) -> str:
     """The name of a PySpark column that an extension gave, both as a variable and in the frame."""
     return f"_levada_own_{spark_text(call.arguments[0])}"
 
