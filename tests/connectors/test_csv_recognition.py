@@ -22,6 +22,7 @@ SAVED = {
     "a trailing separator": (CLEAN.replace("\n", ",\n"), "a separator ends each line"),
     "one on the header alone": (CLEAN.replace("\n", ",\n", 1), "a separator ends each line"),
     "spaces after separators": (CLEAN.replace(",", ", ").replace("Évora", '"Évora"'), "a space follows"),
+    "but none before a quote": (CLEAN.replace(",", ", ").replace(" Évora", '"Évora"'), "a space follows"),
     "decimal commas": ("id;city;price\n1;São João;2,5\n2;Évora;1.234,50\n", '"price" has numbers written as 1.234,5'),
     "thousands": (CLEAN.replace("1234.5", '"1,234.5"'), '"price" has numbers written as 1,234.5'),
 }
@@ -201,8 +202,10 @@ def test_declared_columns_are_recognised_too(levada):
     assert rows_of(levada, given) == [("2026-01-31", "1.50")]
 
 
-def test_a_declared_column_is_not_guessed_at(levada):
-    assert '"decimal"' in error_of(levada, document(_column("1.234", schema="v double")))
+@pytest.mark.parametrize("whole_numbers_before", [0, SAMPLE_ROWS * 2])
+def test_a_declared_column_is_not_guessed_at(levada, whole_numbers_before):
+    given = _column(*["1"] * whole_numbers_before, "1.234", schema="v double")
+    assert '"decimal"' in error_of(levada, document(given))
 
 
 def test_a_stated_decimal_comma_refuses_a_point(levada):

@@ -27,10 +27,11 @@ class Row:
 
     @cached_property
     def is_spaced(self) -> bool:
-        """Whether a space follows each separator, except one that ends the line."""
+        """Whether a space follows each separator, except at the end of the line or before a quote."""
         later = self._dialect.written_fields(self.record)[1:]
         later = later if not later or later[-1] else later[:-1]
-        return bool(later) and all(each.startswith(" ") for each in later)
+        openings = {each[:1] for each in later}
+        return " " in openings and openings <= {" ", self._dialect.quote or " "}
 
     @property
     def could_be_header(self) -> bool:

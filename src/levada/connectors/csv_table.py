@@ -16,7 +16,7 @@ from levada.connectors.base import Reading
 from levada.connectors.csv_dialect import Dialect
 from levada.connectors.csv_start import Head, usual_separator
 from levada.connectors.csv_typing import CsvTyping
-from levada.connectors.encodings import UTF8, encoding_of
+from levada.connectors.encodings import UTF8, encoding_of, is_utf8
 from levada.connectors.file_table import FileTable
 from levada.connectors.listing import file_list, shown
 from levada.connectors.text_types import Formats
@@ -191,7 +191,7 @@ class CsvTable(FileTable):
         if not super().is_plain or self._has_null_lines or self._beyond_spark or self.options.decimal == ",":
             return False
         # DuckDB checks only the columns that it reads, and Spark replaces a bad byte without a word.
-        return bool(self.options.encoding) or all(encoding_of(each) == UTF8 for each in self.files)
+        return all(map(is_utf8, self.files))
 
     def layout(self, file: str) -> Hashable:
         return self.starts[file]

@@ -45,8 +45,7 @@ class CsvTyping:
             each for each, kind in self._declared.items() if is_suspect and (kind.is_numeric or kind.is_datetime)
         ]
         self._survey([*self._inferred, *declared], unnamed)
-        is_unsure = any(self._findings[each].doubt for each in declared if each in self._findings)
-        if table.guessed and declared and (is_unsure or table.reading.by_record):
+        if table.guessed and any(table.reading.by_record or self._is_unsettled(each) for each in declared):
             table.reading = structs.replace(table.reading, exact_types=True)
             self._survey([*self._inferred, *declared], unnamed)
         padding = list(itertools.takewhile(lambda each: not self._guesses[each].seen, unnamed))
@@ -58,6 +57,15 @@ class CsvTyping:
         conversions = [self._conversion(each) for each in table.columns.values() if each not in padding]
         table.incomplete = table.guessed and bool(table.empty_columns or table.ambiguous or padding)
         return conversions
+
+    def _is_unsettled(self, declared: Column) -> bool:
+        """Whether rows beyond the sample decide how a declared column is spelled."""
+        if finding := self._findings.get(declared):
+            return bool(finding.doubt)
+        kind, is_open = self._declared[declared], self._has_semicolons and not self._options.decimal
+        return (
+            is_open and kind.is_numeric and not kind.is_integral and not self._guesses[declared].shapes & Shape.FRACTION
+        )
 
     def _unnamed_at_end(self) -> list[Column]:
         """From the last backward."""

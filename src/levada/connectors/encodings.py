@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import codecs
-import re
+import collections
+import itertools
+from collections.abc import Iterator
 
 from levada.connectors import records
 
 UTF8 = records.codec_name("UTF-8")
 _BLOCK_BYTES = 2**20
-_EVIDENCE_BYTES = 2**16
+_EVIDENCE_LINES = 1000
 _USUAL = (
     *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5", "euc-jp"),
     *(f"cp{number}" for number in range(1250, 1258)),
@@ -19,30 +21,33 @@ _NO_EVIDENCE = 0.005
 """What chardet scores when all it has is a stray é or £."""
 
 
+def _blocks(path: str) -> Iterator[bytes]:
+    with records.reported(path), records.open_bytes(path) as file:
+        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+            yield block
+
+
+def is_utf8(path: str) -> bool:
+    try:
+        collections.deque(codecs.iterdecode(_blocks(path), "utf-8"), maxlen=0)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
 def encoding_of(path: str) -> str:
     """UTF-8 also for a file that is damaged or is not text, so that reading it locates the fault."""
-    with records.reported(path), records.open_bytes(path) as file:
-        head = file.read(4096)
-        if b"\0" in head.partition(b"\n")[0] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            found = _detected(head)
-            return found if found.startswith("utf") else UTF8
-        lines: list[bytes] = []
-        block, size, is_valid = head + file.readline(_BLOCK_BYTES), 0, True
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        while block and (is_valid or size < _EVIDENCE_BYTES):
-            try:
-                decoder.decode(block if is_valid else b"")
-            except UnicodeDecodeError:
-                is_valid = False
-            if size < _EVIDENCE_BYTES and not block.isascii():
-                lines += re.findall(rb"(?<![^\r\n])[^\r\n\x80-\xff]*+[^\r\n]+", block)
-                size = sum(map(len, lines))
-            block = file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES)
-    if is_valid or head.startswith(codecs.BOM_UTF8):
+    head = next(_blocks(path), b"")[:4096]
+    if b"\0" in head.partition(b"\n")[0] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        found = _detected(head)
+        return found if found.startswith("utf") else UTF8
+    if head.startswith(codecs.BOM_UTF8) or is_utf8(path):
         return UTF8
+    every_line = itertools.chain.from_iterable(each.splitlines() for each in _blocks(path) if not each.isascii())
+    lines = list(itertools.islice(itertools.filterfalse(bytes.isascii, every_line), _EVIDENCE_LINES))
     # No one encoding reads a file that is partly UTF-8. A legacy line passes for it only by rare chance.
-    passing = sum(each.decode(errors="ignore").encode() == each for each in lines[:1000])
-    return UTF8 if passing * 5 >= len(lines[:1000]) else _detected(b"\n".join(lines))
+    passing = sum(each.decode(errors="ignore").encode() == each for each in lines)
+    return UTF8 if passing * 5 >= len(lines) else _detected(b"\n".join(lines))
 
 
 def _detected(sample: bytes) -> str:
