@@ -16,6 +16,8 @@ def is_sparks(error: BaseException) -> bool:
 
 def reason(error: BaseException) -> str:
     text = str(error)
+    if raised := re.search(r"(?s)\[USER_RAISED_EXCEPTION\] (.{1,600}?) SQLSTATE", text):
+        return raised[1]
     causes = re.findall(r"(?m)^(?:Caused by:|:| +\d+\.) [\w.$]+: (.+)", text)
     classified = re.findall(r"\[[A-Z_.]{6,}\] (.+)", text)
     specific = [
