@@ -157,6 +157,9 @@ def test_nanoseconds_are_cut_only_on_request(levada):
     assert rows_of(levada, FOLDER | {"schema": "t timestamp_ntz"}) == [("1970-01-01T00:00:00.000001",)] * 2
 
 
-def test_nulls_survive_in_a_csv_output_of_one_column(levada):
-    succeed(levada, document('k,v\n1,a\n2,\n3,""\n', output={"format": "csv", "path": "in", "columns": ["v"]}))
-    assert rows_of(levada, FOLDER | {"format": "csv"}) == [("a",), (None,), ("",)]
+def test_the_nulls_of_a_csv_output_with_one_column_are_never_dropped(levada):
+    result = levada.run(document('k,v\n1,a\n2,\n3,""\n', output={"format": "csv", "path": "in", "columns": ["v"]}))
+    if result.engine == "spark":
+        assert "set the option nullValue" in result.error
+    else:
+        assert rows_of(levada, FOLDER | {"format": "csv"}) == [("a",), (None,), ("",)]

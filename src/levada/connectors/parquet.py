@@ -123,7 +123,12 @@ class ParquetTable(FileTable):
 
     @property
     def is_plain(self) -> bool:
-        return len(set(self._layouts.values())) == 1
+        beyond_spark = "regexp_matches(logical_type, 'NANOS=Nano|UUID|TimeType')"
+        with scratch() as connection:
+            odd = connection.execute(
+                f"FROM parquet_schema({file_list(self.files[:1])}) WHERE {beyond_spark}"
+            ).fetchall()
+        return not odd and len(set(self._layouts.values())) == 1
 
     def quick_count(self) -> str | None:
         return f"SELECT sum(num_rows) FROM parquet_file_metadata({file_list(self.files)})"

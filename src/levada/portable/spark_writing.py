@@ -46,6 +46,10 @@ def write_files(frame: Any, folder: str, file_format: str, partition_by: Sequenc
         settings = {"timestampformat": _ISO + "SSSSSSXXX", "timestampntzformat": _ISO + "SSSSSS", **settings}
     partitions = set(map(str.lower, partition_by))
     columns = [_stored(name, kind, spells_timestamps and name.lower() not in partitions) for name, kind in frame.dtypes]
+    stored = [backticked(name) for name in frame.columns if name.lower() not in partitions]
+    if file_format == "csv" and len(stored) == 1 and not settings.get("nullvalue"):
+        lost = "Spark would leave out the nulls of a CSV file with one column; set the option nullValue"
+        frame = frame.filter(f"IF({stored[0]} IS NULL, raise_error('{lost}'), true)")
     counter = Observation()
     writer = frame.select(*columns).observe(counter, F.count(F.lit(1)).alias("rows")).write
     writer = writer.options(**({**_CSV_DEFAULTS, **settings} if file_format == "csv" else settings))
