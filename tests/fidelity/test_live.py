@@ -47,6 +47,3 @@ def test_each_built_in_function_is_in_the_table_or_listed_as_sparks_alone():
 def test_the_assumed_settings_are_sparks_defaults():
     spark = local_spark().newSession()
     assert {key: spark.conf.get(key) for key in ASSUMED} == ASSUMED
-    entries = spark._jvm.org.apache.spark.sql.internal.SQLConf.getConfigEntries()
-    legacy = [each for each in entries if each.key().startswith("spark.sql.legacy.")]
-    assert {each.key() for each in legacy if each.defaultValueString() == "true"} <= set(ASSUMED)

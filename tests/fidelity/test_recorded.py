@@ -13,6 +13,11 @@ _recorded = functools.cache(recorded)
 CASES = [pytest.param(name, case, id=f"{name}: {case.key}") for name in families() for case in read_family(name)]
 
 
+@pytest.fixture
+def _in_an_empty_folder():
+    """These tests write no file, and thousands of folders are slow to make."""
+
+
 @pytest.mark.parametrize(("family", "case"), CASES)
 def test_the_embedded_engine_agrees_with_spark(family, case):
     ours = embedded.answer(case)
