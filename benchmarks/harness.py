@@ -25,24 +25,24 @@ class Contender:
     peak_bytes: int = 0
 
 
-def _resident_bytes(pid):
+def _peak_bytes(pid):
     """Of a process and its descendants, such as a JVM."""
     try:
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        own = int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
         children = [
             child for each in Path(f"/proc/{pid}/task").glob("*/children") for child in each.read_text().split()
         ]
-    except OSError:
+    except (OSError, IndexError):
         return 0
-    return own + sum(map(_resident_bytes, children))
+    return own + sum(map(_peak_bytes, children))
 
 
 def _run(contender, folder):
     finished = threading.Event()
 
     def watch():
-        while not finished.wait(0.25):
-            contender.peak_bytes = max(contender.peak_bytes, _resident_bytes(process.pid))
+        while not finished.wait(0.05):
+            contender.peak_bytes = max(contender.peak_bytes, _peak_bytes(process.pid))
 
     with open(folder / "log.txt", "w") as log:
         started = time.perf_counter()
@@ -50,11 +50,9 @@ def _run(contender, folder):
             contender.command, cwd=folder, stdout=log, stderr=log, env=os.environ | {"TZ": "UTC"}
         )
         threading.Thread(target=watch, daemon=True).start()
-        _, status, usage = os.wait4(process.pid, 0)
+        process.wait()
         contender.seconds.append(time.perf_counter() - started)
     finished.set()
-    process.returncode = os.waitstatus_to_exitcode(status)
-    contender.peak_bytes = max(contender.peak_bytes, usage.ru_maxrss * 1024)
     if process.returncode:
         sys.exit(f"{contender.name} failed:\n{(folder / 'log.txt').read_text()[-3000:]}")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 import os
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
@@ -172,14 +171,7 @@ class CsvTable(FileTable):
     def spark_options(self) -> dict[str, Any]:
         if self._beyond_spark:
             raise not_for_spark(self.label, "; ".join(self._beyond_spark))
-        options = super().spark_options() | ({"sep": self.dialect.separator} if self.dialect.separator != "," else {})
-        # Spark can split a file between tasks only if no record spans lines, which holds where there is no quote.
-        is_checked = self.row_count is not None and not any(each.endswith((".gz", ".bz2")) for each in self.files)
-        return options | ({"multiLine": False} if is_checked and not any(map(self._has_quote, self.files)) else {})
-
-    def _has_quote(self, file: str) -> bool:
-        with open(file, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return content.find(self.dialect.quote.encode()) >= 0
+        return super().spark_options() | ({"sep": self.dialect.separator} if self.dialect.separator != "," else {})
 
     @cached_property
     def _has_null_lines(self) -> bool:

@@ -21,6 +21,7 @@ SETTINGS = {
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
     "spark.sql.csv.parser.columnPruning.enabled": "false",
     "spark.sql.csv.filterPushdown.enabled": "false",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.legacy.javaCharsets": "true",
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
 }

@@ -27,6 +27,7 @@ from levada.sql.settings import Settings
 if TYPE_CHECKING:
     from levada.engines.spark.engine import SparkEngine
 
+_LARGE_TEXT_BYTES = 32 * 2**20
 _ZONE = "spark.sql.session.timeZone"
 
 
@@ -132,10 +133,11 @@ def _checked(
     if not (isinstance(read, Scan) and isinstance(table, FileTable) and embedded) or reading.unchecked:
         return read
     with embedded() as checker:
-        if table.is_plain:
+        is_large_text = not table.quick_count() and sum(map(os.path.getsize, table.files)) > _LARGE_TEXT_BYTES
+        if table.is_plain and not is_large_text:
             table.row_count = checker.check(read)
             return read
-        # Spark's reader would take these files differently, so it gets the rows as they were read here.
+        # Spark would read these files differently, or parse them again far more slowly, so it gets the rows as read.
         checker.expect([read])
         copy, count = checker.snapshot(read, reading.scratch)
     assert isinstance(copy, Scan)
