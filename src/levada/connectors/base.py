@@ -20,7 +20,8 @@ from levada.sql.parse import parse_schema, parse_type
 from levada.sql.types import Field
 
 _MODULES = {name: f"levada.connectors.{name}" for name in ("csv", "json", "parquet", "txt", "view", "avro", "fixed")}
-SOURCES = Family("source", "format", _MODULES, retired={"text": 'Did you mean "txt"?'})
+_GENERATED = dict.fromkeys(("range", "rows"), "levada.connectors.generated")
+SOURCES = Family("source", "format", _MODULES | _GENERATED, retired={"text": 'Did you mean "txt"?'})
 DESTINATIONS = Family(
     "destination", "format", {**_MODULES, "table": "levada.connectors.table"}, retired=SOURCES.retired
 )
@@ -81,6 +82,7 @@ class Table:
     has_careful_mode: bool = False
     """`Reading.by_record` would change how it is read."""
     in_memory: bool = False
+    is_cheap_to_reread: bool = False
     needs_spark: bool = False
     stands_for: Table | None = None
     """The table that this one is a copy of."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -178,23 +176,7 @@ class CsvDestination(FolderDestination, kw_only=True):
         return f"FORMAT csv, HEADER {options.header}, {self._compression()}, {', '.join(listed)}"
 
     def finish_file(self, path: str) -> None:
-        if (encoding := records.codec_name(self.options.encoding)) == "utf-8-sig":
-            return
-        import gzip
-
-        opener = gzip.open if self._is_gzipped else open
-        os.rename(path, original := f"{path}.utf8")
-        try:
-            with (
-                opener(original, "rt", encoding="utf-8", newline="") as source,
-                opener(path, "wt", encoding=encoding, newline="") as target,
-            ):
-                shutil.copyfileobj(source, target)
-        except UnicodeEncodeError as error:
-            raise LevadaError(
-                f'{self.options.encoding} cannot hold the character "{error.object[error.start]}"'
-            ) from None
-        os.unlink(original)
+        self._reencode(path, self.options.encoding)
 
     def conform(self, columns: Sequence[Column], existing: Sequence[str]) -> Sequence[tuple[Column, Column]]:
         dialect = Dialect(_separator(self.options.sep), self.options.quote, self.options.escape)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import typing
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 from levada.connectors import records
 from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
-from levada.connectors.csv import CsvDestination
 from levada.connectors.file_table import FileTable
 from levada.connectors.folder import FolderDestination, Stored, TextWriteOptions
 from levada.connectors.listing import FileOptions, file_list
@@ -241,7 +239,7 @@ class FixedDestination(FolderDestination, kw_only=True):
         return f"{super().copy_options()}, NEW_LINE {quote_text(self.options.line_sep)}"
 
     def finish_file(self, path: str) -> None:
-        CsvDestination.finish_file(typing.cast(CsvDestination, self), path)
+        self._reencode(path, self.options.encoding)
 
     def conform(self, columns: Sequence[Column], existing: Sequence[str]) -> Sequence[tuple[Column, Column]]:
         encoding, width = records.codec_name(self.options.encoding), sum(self.options.widths)

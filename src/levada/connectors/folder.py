@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
+from levada.connectors import records
 from levada.connectors.base import Destination, Options
 from levada.errors import LevadaError
 from levada.pycode import Code, Invoke, invoke
@@ -84,6 +87,24 @@ class FolderDestination(Destination, kw_only=True):
 
     def finish_file(self, path: str) -> None:
         """Do to a written file what DuckDB's writer could not."""
+
+    def _reencode(self, path: str, wanted: str) -> None:
+        """DuckDB writes only UTF-8."""
+        if (encoding := records.codec_name(wanted)) == "utf-8-sig":
+            return
+        import gzip
+
+        opener = gzip.open if self._is_gzipped else open
+        os.rename(path, original := f"{path}.utf8")
+        try:
+            with (
+                opener(original, "rt", encoding="utf-8", newline="") as source,
+                opener(path, "wt", encoding=encoding, newline="") as target,
+            ):
+                shutil.copyfileobj(source, target)
+        except UnicodeEncodeError as error:
+            raise LevadaError(f'{wanted} cannot hold the character "{error.object[error.start]}"') from None
+        os.unlink(original)
 
     def conform(self, columns: Sequence[Column], existing: Sequence[str]) -> Sequence[tuple[Column, Column]]:
         """Each column with the form that it must take beside the `existing` files, in their order."""

@@ -28,7 +28,8 @@ def _line(node: Node) -> str:
         case nodes.Filter():
             return f"Filter {node.text or spark_text(node.condition)}"
         case nodes.Aggregate():
-            return f"Group by [{_names(node.keys)}]: {', '.join(node.pivot.aggregates) if node.pivot else _items(node.items)}"
+            aggregates = ", ".join(node.pivot.aggregates) if node.pivot else _items(node.items)
+            return f"Group by [{_names(node.keys)}]: {aggregates}"
         case nodes.Join():
             return f"Join ({node.how}) on {', '.join(node.using) or node.text or spark_text(node.condition)}"
         case nodes.SetOperation():

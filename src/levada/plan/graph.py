@@ -59,7 +59,7 @@ def _is_light(node: Node, among: Set[Node]) -> bool:
         if calls > _LIGHT_CALLS:
             return False
         node = node.input
-    return node not in among or (isinstance(node, Scan) and getattr(node.source, "is_cheap_to_reread", False))
+    return node not in among or (isinstance(node, Scan) and node.source.is_cheap_to_reread)
 
 
 def _reads_outer_columns(root: Node) -> bool:

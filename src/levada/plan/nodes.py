@@ -47,6 +47,10 @@ class Source(Protocol):
     @property
     def label(self) -> str: ...
 
+    @property
+    def is_cheap_to_reread(self) -> bool:
+        """Decoding its cached bytes again is quicker than storing its rows."""
+
 
 class Scan(Node, frozen=True, eq=False, kw_only=True):
     source: Source

@@ -44,7 +44,7 @@ class Collect(Step, kw_only=True):
                 rows=rows,
                 query=build.limit(ordered, self.max_values + 1) if self.max_values else ordered,
                 limit=self.max_values,
-                too_many=f'column "{self.column}" has more than {self.max_values:,} values; raise max_values or use a join',
+                too_many=f'column "{self.column}" has more than {self.max_values:,} values; raise max_values',
                 variable=self.as_,
             )
         )

@@ -85,7 +85,9 @@ class EmbeddedEngine:
         self._to_keep = forced | sharing.worth_keeping([*roots, *kept, *kept], self._is_stored, also=forced)
 
     def _is_stored(self, node: Node) -> bool:
-        return node in self._tables or (isinstance(node, Scan) and (table_of(node).in_memory or _is_columnar(node)))
+        return node in self._tables or (
+            isinstance(node, Scan) and (table_of(node).in_memory or node.source.is_cheap_to_reread)
+        )
 
     def _removes_in_place(self, node: Node) -> bool:
         return isinstance(node, nodes.Deduplicate) and not self._needed[node] <= set(node.keys)
@@ -270,11 +272,6 @@ class EmbeddedEngine:
 
     def close(self) -> None:
         self._connection.close()
-
-
-def _is_columnar(scan: Scan) -> bool:
-    """Decoding a file's cached bytes again is quicker than storing its rows."""
-    return getattr(scan.source, "is_cheap_to_reread", False)
 
 
 def _everything(node: Node) -> set[Column]:

@@ -85,8 +85,8 @@ class Calls:
                 return [table_of(node).spark_call()]
             case nodes.Values() if node.rows:
                 rows = ", ".join(f"({', '.join(['0', *map(spark_text, row)])})" for row in node.rows)
-                names = ", ".join(["_levada", *(spark_name(each.name) for each in node.columns)])
-                return [invoke("spark.sql", f"VALUES {rows} AS constants({names})"), invoke(".drop", "_levada")]
+                heading = ", ".join(["_levada", *(spark_name(each.name) for each in node.columns)])
+                return [invoke("spark.sql", f"VALUES {rows} AS constants({heading})"), invoke(".drop", "_levada")]
             case nodes.Values():
                 return [blank(node)]
             case nodes.Range():
