@@ -85,9 +85,9 @@ class EmbeddedEngine:
         self._to_keep = forced | sharing.worth_keeping([*roots, *kept, *kept], self._is_stored, also=forced)
 
     def _is_stored(self, node: Node) -> bool:
-        return node in self._tables or (
-            isinstance(node, Scan) and (table_of(node).in_memory or node.source.is_cheap_to_reread)
-        )
+        if isinstance(node, Scan) and (table_of(node).in_memory or node.source.is_cheap_to_reread):
+            return True
+        return node in self._tables
 
     def _removes_in_place(self, node: Node) -> bool:
         return isinstance(node, nodes.Deduplicate) and not self._needed[node] <= set(node.keys)
