@@ -157,3 +157,9 @@ def test_a_csv_append_follows_the_existing_header(levada):
 
 def test_no_rows_leave_a_file_with_the_schema(levada):
     assert (rows_of(levada, "n\n1\n", {"type": "filter", "condition": "n > 1"}), types_in()) == ([], {"n": "int"})
+
+
+@pytest.mark.embedded_only
+@pytest.mark.parametrize("path", ["/proc/out", "in.csv/out"])
+def test_a_place_where_no_folder_can_be_made(levada, path):
+    assert path.partition("/out")[0] in error_of(levada, document("n\n1\n", output=OUT | {"path": path}))

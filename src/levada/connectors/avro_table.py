@@ -72,6 +72,10 @@ class AvroTable(ParquetTable):
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
         return super().read(files, wanted)[0], reader(list(map(self._copy, files)))
 
+    @property
+    def is_plain(self) -> bool:
+        return len(set(self._layouts.values())) == 1
+
     def quick_count(self) -> str | None:
         return f"SELECT sum(num_rows) FROM parquet_file_metadata({file_list(list(map(self._copy, self.files)))})"
 

@@ -162,6 +162,8 @@ def _try_lock(folder: str, waiting: Callable[[], None]) -> int | None:
         os.makedirs(folder, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)
     except FileNotFoundError:
+        # A run that is leaving may have removed a parent folder just now. A second failure is a real one.
+        os.makedirs(folder, exist_ok=True)
         return None
     try:
         try:

@@ -26,6 +26,8 @@ def explained(error: duckdb.Error, origins: Sequence[Location | None]) -> Levada
         number = int(mark[1])
         return _own_failure(mark[2], origins[number] if number < len(origins) else None)
     reason = re.sub(r"^[\w ]*Error: ", "", text.partition("\n")[0])
+    if system_error := re.search(r'Could not write file.*?": ([A-Z][\w ]+)', reason):
+        return LevadaError(f"cannot write: {system_error[1]}")
     if isinstance(error, duckdb.OutOfMemoryException):
         if "temp" in reason or "disk" in reason:
             return LevadaError(f"there is no room to spill to disk: {reason}", hint="Point TMPDIR at a larger disk.")
