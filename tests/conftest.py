@@ -20,19 +20,6 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def pytest_addoption(parser):
-    parser.addoption("--every", type=int, default=1, help="on Spark, run only every Nth of the tests marked engines")
-
-
-def pytest_collection_modifyitems(config, items):
-    optional = [each for each in items if each.get_closest_marker("engines") and each.get_closest_marker("spark")]
-    optional = [
-        each for each in optional if "conformance" not in each.nodeid and "kirby/test_examples" not in each.nodeid
-    ]
-    left_out = {each for at, each in enumerate(optional) if at % config.getoption("every")}
-    items[:] = [each for each in items if each not in left_out]
-
-
 def pytest_generate_tests(metafunc):
     marks = {each.name for each in metafunc.definition.iter_markers()}
     if "levada" in metafunc.fixturenames and "engines" in marks and "embedded_only" not in marks:
