@@ -8,7 +8,7 @@ from typing import Any
 
 from levada import Levada
 from levada.sql.database import connect
-from levada.sql.duckdb_text import quote_text
+from levada.sql.printing.duckdb_text import quote_text
 
 MODEL = """name: findings
 tables:

@@ -5,7 +5,7 @@ import typing
 from pathlib import Path
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Destination, Incremental, Source
-from levada.connectors.folder import FolderDestination
+from levada.connectors.files.folder import FolderDestination
 from levada.document.model import Document, SparkBlock
 from levada.document.params import Param
 from levada.document.reader import alternatives

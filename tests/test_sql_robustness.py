@@ -9,12 +9,12 @@ import pytest
 
 from levada.errors import LevadaError
 from levada.runner.job import _RECURSION_LIMIT
-from levada.sql.bind import Binder, condition
+from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.scope import Scope
 from levada.sql.database import scratch
-from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column
-from levada.sql.parse import parse_expression, parse_query, parse_type
-from levada.sql.scope import Scope
+from levada.sql.printing.duckdb_text import Printer, column_name
+from levada.sql.syntax.parse import parse_expression, parse_query, parse_type
 from tests.fidelity.case_files import read_family
 from tests.fidelity.random_expressions import random_cases
 

@@ -11,7 +11,7 @@ import fastavro
 import pyarrow as pa
 import pytest
 
-from levada.portable import avro_reading, avro_writing
+from levada.portable.formats import avro_reading, avro_writing
 from levada.portable.refusal import RefusalError
 from tests.outputs import data_files
 from tests.pipelines import document, error_of, rows_of, succeed, types_in, unordered, write, write_parquet

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from levada.connectors.text_types import SAMPLE_ROWS
+from levada.connectors.text.inference import SAMPLE_ROWS
 from tests.pipelines import document, error_of, rows_in, rows_of, source, succeed, types_in, unordered, write
 
 pytestmark = pytest.mark.engines

@@ -1,6 +1,6 @@
 import pytest
 
-from levada.connectors.text_types import SAMPLE_ROWS
+from levada.connectors.text.inference import SAMPLE_ROWS
 from tests.pipelines import document, error_of, files_under, rows_in, rows_of, source, succeed, types_in
 
 pytestmark = pytest.mark.engines

@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from levada.connectors.databases.generic import sqlalchemy_url
-from levada.portable.database_address import database_address
-from levada.portable.database_dialects import DIALECTS
-from levada.portable.database_text import fill_database_sql, statements_in, with_markers
+from levada.portable.databases.address import database_address
+from levada.portable.databases.dialects import DIALECTS
+from levada.portable.databases.text import fill_database_sql, statements_in, with_markers
 from levada.portable.passwords import passwords_in
 from levada.portable.refusal import RefusalError
 from tests.pipelines import document, error_of, files_under, saved, write

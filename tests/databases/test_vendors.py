@@ -3,9 +3,9 @@
 import pytest
 import sqlglot
 
-from levada.portable.database_address import DatabaseAddress
-from levada.portable.database_loading import KEYED_MODES, DatabaseTransaction, LoadedRows, TableLoad
-from levada.portable.database_session import DatabaseError, DatabaseSession
+from levada.portable.databases.address import DatabaseAddress
+from levada.portable.databases.loading import KEYED_MODES, DatabaseTransaction, LoadedRows, TableLoad
+from levada.portable.databases.session import DatabaseError, DatabaseSession
 
 PARSERS = {
     "oracle": "oracle",

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from levada.portable.placeholders import fill_sql
-from levada.sql.bind import Binder
-from levada.sql.parse import parse_expression
-from levada.sql.scope import Scope
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.scope import Scope
+from levada.sql.syntax.parse import parse_expression
 from tests.pipelines import OUT, document, error_of, files_under, rows_in, rows_of, succeed, write
 
 PEOPLE = "name,n\nO'Brien,1\nAnn,2\n"

@@ -10,15 +10,15 @@ from levada.errors import LevadaError, UnsupportedError
 from levada.plan import build
 from levada.plan.query import plan_query
 from levada.sql import types
-from levada.sql.bind import Binder
-from levada.sql.coercion import cast
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.coercion import cast
+from levada.sql.binding.scope import Scope
 from levada.sql.database import connect, register_arrow_functions
-from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column
 from levada.sql.forms import native
-from levada.sql.parse import parse_expression, parse_type
-from levada.sql.scope import Scope
+from levada.sql.printing.duckdb_text import Printer, column_name
 from levada.sql.settings import Settings, using
+from levada.sql.syntax.parse import parse_expression, parse_type
 from tests.fidelity.compare import FAILS
 
 # Anything else, such as a binder error, is a fault in our SQL and must not pass for Spark's failure.

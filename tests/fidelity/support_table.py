@@ -7,9 +7,9 @@ from contextlib import suppress
 from sqlglot import exp
 
 from levada.errors import LevadaError
-from levada.sql.missing_functions import SPARK_ONLY
-from levada.sql.parse import parse_expression, parse_query
+from levada.sql.binding.missing_functions import SPARK_ONLY
 from levada.sql.registry import all_functions
+from levada.sql.syntax.parse import parse_expression, parse_query
 from tests.fidelity.case_files import FOLDER, families, read_family
 
 PAGE = FOLDER.parent.parent / "docs" / "functions.md"

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from levada.sql.missing_functions import is_spark_only
+from levada.sql.binding.missing_functions import is_spark_only
 from levada.sql.registry import all_functions
 from levada.sql.settings import ASSUMED
 from tests.fidelity.case_files import families, read_family

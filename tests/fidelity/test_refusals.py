@@ -5,9 +5,9 @@ import pytest
 
 from levada.errors import LevadaError, UnsupportedError
 from levada.sql.database import constant, scratch
-from levada.sql.duckdb_text import Printer
 from levada.sql.expressions import literal
 from levada.sql.forms import fail, native
+from levada.sql.printing.duckdb_text import Printer
 from levada.sql.registry import call, lookup
 from levada.sql.settings import require_honoured
 from levada.sql.types import INT

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.spark
 
 @pytest.fixture
 def spark(monkeypatch):
-    from levada.portable import spark_lakehouse
+    from levada.portable.spark import lakehouse as spark_lakehouse
 
     session = mock.MagicMock()
     files = mock.Mock(
@@ -28,7 +28,7 @@ def spark(monkeypatch):
 
 
 def calls(spark, kind, path, exists, **details):
-    from levada.portable import spark_lakehouse
+    from levada.portable.spark import lakehouse as spark_lakehouse
 
     spark.catalog.tableExists.return_value = exists
     frame, writes = mock.MagicMock(), spark_lakehouse.LakeTableWrites(spark, kind, path)

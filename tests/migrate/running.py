@@ -8,11 +8,11 @@ import json
 from pathlib import Path
 
 from levada.migrate.conversion import convert_job
-from levada.migrate.ends import End
 from levada.migrate.model import Job as Graph
 from levada.migrate.readers import read_export, read_library
-from levada.migrate.rows import declared_fields
 from levada.migrate.stages.base import NONE, Need, rule
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.rows import declared_fields
 from tests.migrate.exports import Design, write
 from tests.pipelines import rows_in, unordered
 

@@ -59,6 +59,6 @@ def test_a_container_that_cannot_be_opened_is_a_gap():
 
 
 def test_containers_that_multiply_are_cut_short(monkeypatch):
-    monkeypatch.setattr("levada.migrate.containers.MOST_STAGES", 200)
+    monkeypatch.setattr("levada.migrate.translation.containers.MOST_STAGES", 200)
     doubling = [chain(f"C{at}", f"C{at + 1}", f"C{at + 1}") for at in range(25)]
     assert any("hold over 200 stages" in each for each in gaps_of(*doubling, chain("C25")))

@@ -8,11 +8,11 @@ from levada.engines.embedded.compiler import Compiler
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.query import plan_query, scope_of
-from levada.sql.bind import Binder
+from levada.sql.binding.bind import Binder
 from levada.sql.database import connect
 from levada.sql.expressions import SortKey, literal
-from levada.sql.parse import parse_expression
 from levada.sql.registry import call
+from levada.sql.syntax.parse import parse_expression
 
 VIEWS = {
     "many": "SELECT id, id * 7919 % 400000 AS shuffled, id % 2 AS odd, CAST(id AS STRING) AS text FROM range(400000)",

@@ -8,7 +8,7 @@ import signal
 import sys
 
 from levada import Levada
-from levada.portable.files import LocalFiles
+from levada.portable.publishing.files import LocalFiles
 
 NEVER_REACHED = 3
 _CHANGES = {"os.rename", "os.link", "os.mkdir", "os.remove", "os.rmdir", "os.chmod", "open", "exchange"}
@@ -62,11 +62,11 @@ def in_child(*arguments):
             "levada.steps",
             "levada.sql.functions.casts",
             "levada.runner.api",
-            "levada.runner.run",
-            "levada.runner.incremental",
+            "levada.runner.running.run",
+            "levada.runner.planning.incremental",
             "levada.connectors.object_store.commit",
-            "levada.connectors.csv",
-            "levada.connectors.parquet",
+            "levada.connectors.formats.csv.connector",
+            "levada.connectors.formats.parquet",
         ]
     )
     child = context.Process(target=run_with_fault, args=arguments)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from levada import Pipeline
-from levada.connectors.text_types import SAMPLE_ROWS
+from levada.connectors.text.inference import SAMPLE_ROWS
 from tests.outputs import read_folder
 from tests.pipelines import OUT, document, error_of, rows_in, rows_of, saved, succeed, unordered, write
 

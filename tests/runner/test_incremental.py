@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from levada.runner import incremental
+from levada.runner.planning import incremental
 from tests.pipelines import OUT, document, error_of, rows_in, source, succeed, unordered, write
 from tests.runner.faults import NEVER_REACHED, in_child
 

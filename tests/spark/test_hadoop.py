@@ -44,7 +44,8 @@ def failing_exchange(_, first, second):
 
 
 def test_a_commit_that_dies_half_way_is_undone_by_the_next_run(url, monkeypatch):
-    from levada.portable import commit, spark_files
+    from levada.portable.publishing import commit
+    from levada.portable.spark import files as spark_files
 
     outputs = [{"format": "parquet", "path": f"{url}/a"}, {"format": "parquet", "path": "b"}]
     succeed(Levada(), document("n\n1\n", outputs=outputs))

@@ -5,8 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
-from levada.portable.commit import Commit
-from levada.portable.files import LocalFiles
+from levada.portable.publishing.commit import Commit
+from levada.portable.publishing.files import LocalFiles
 from tests.pipelines import files_under, write
 
 

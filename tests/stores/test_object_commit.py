@@ -14,9 +14,9 @@ from levada.connectors.object_store.commit import StoreCommit
 from levada.connectors.object_store.files import StoreFiles
 from levada.connectors.object_store.session import Stores
 from levada.errors import LevadaError
-from levada.portable.commit import Commit
-from levada.portable.datasets import is_hidden
-from levada.portable.files import LocalFiles
+from levada.portable.publishing.commit import Commit
+from levada.portable.publishing.datasets import is_hidden
+from levada.portable.publishing.files import LocalFiles
 from levada.portable.refusal import RefusalError
 from tests.pipelines import write
 

@@ -58,7 +58,7 @@ class StandIn:
 
         monkeypatch.setattr(DataFrameReader, "load", load)
         monkeypatch.setattr(DataFrameWriter, "save", save)
-        monkeypatch.setattr("levada.portable.spark_connectors.finds_connector", lambda *_: True)
+        monkeypatch.setattr("levada.portable.spark.connectors.finds_connector", lambda *_: True)
 
     @staticmethod
     def _noting(real, name):

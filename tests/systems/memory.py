@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Destination, Source
-from levada.connectors.frames import arrow_fields
+from levada.connectors.memory.frames import arrow_fields
 from levada.connectors.streams import StreamTable
 from levada.connectors.systems import Delivery, SystemDestination
 from levada.errors import LevadaError

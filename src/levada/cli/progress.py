@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from levada.runner.actions import Monitor
+from levada.runner.running.actions import Monitor
 from levada.runner.showing import printable
 
 _DELAY_SECONDS = 0.7

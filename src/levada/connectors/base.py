@@ -15,9 +15,9 @@ from levada.pycode import Code, Invoke, invoke
 from levada.spec import Family, Path, Spec, Tagged, Text, options_of, place_of
 from levada.sql import types
 from levada.sql.database import Connection
-from levada.sql.duckdb_text import Printer
 from levada.sql.expressions import Column
-from levada.sql.parse import parse_schema, parse_type
+from levada.sql.printing.duckdb_text import Printer
+from levada.sql.syntax.parse import parse_schema, parse_type
 from levada.sql.types import Field
 
 if TYPE_CHECKING:
@@ -25,13 +25,15 @@ if TYPE_CHECKING:
     from levada.connectors.streams import Restriction
 
 _BOTH_WAYS = {
-    **{name: name for name in ("csv", "json", "parquet", "txt", "view", "avro", "fixed", "excel", "xml", "orc")},
+    **{name: f"formats.{name}.connector" for name in ("csv", "json", "avro", "excel", "xml", "orc")},
+    **{name: f"formats.{name}" for name in ("parquet", "txt", "fixed")},
+    "view": "memory.view",
     **{name: f"lakehouse.{name}" for name in ("delta", "iceberg")},
     **dict.fromkeys(("postgresql", "mysql", "mariadb", "sqlite", "oracle", "sqlserver", "db2"), "databases"),
     **dict.fromkeys(("snowflake", "bigquery", "redshift", "database"), "databases"),
     "kafka": "kafka",
-    **dict.fromkeys(("hudi", "mongodb", "documentdb", "dynamodb", "cassandra"), "spark_only"),
-    **dict.fromkeys(("elasticsearch", "opensearch"), "spark_only"),
+    **dict.fromkeys(("hudi", "mongodb", "documentdb", "dynamodb", "cassandra"), "spark.stores"),
+    **dict.fromkeys(("elasticsearch", "opensearch"), "spark.stores"),
 }
 
 
@@ -40,8 +42,10 @@ def _modules(**one_way: str) -> dict[str, str]:
 
 
 _RETIRED = {"text": 'Did you mean "txt"?'}
-SOURCES = Family("source", "format", _modules(range="generated", rows="generated", binary="binary"), _RETIRED)
-DESTINATIONS = Family("destination", "format", _modules(table="table"), _RETIRED)
+SOURCES = Family(
+    "source", "format", _modules(range="memory.generated", rows="memory.generated", binary="formats.binary"), _RETIRED
+)
+DESTINATIONS = Family("destination", "format", _modules(table="spark.catalog"), _RETIRED)
 
 REJECT_FIELDS = (
     Field("file", types.STRING),

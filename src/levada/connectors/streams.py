@@ -12,11 +12,11 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from levada.connectors.base import Table
-from levada.connectors.frames import arrow_query, pyarrow
+from levada.connectors.memory.frames import arrow_query, pyarrow
 from levada.errors import LevadaError
 from levada.sql.database import Connection
-from levada.sql.duckdb_text import Printer
 from levada.sql.expressions import Column
+from levada.sql.printing.duckdb_text import Printer
 
 
 class Restriction(Struct, frozen=True):

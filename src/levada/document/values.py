@@ -11,10 +11,10 @@ from levada.errors import LevadaError, Location, located
 from levada.portable.passwords import passwords_in
 from levada.portable.placeholders import PLACEHOLDER, Lookup, SqlFragment, fill_sql, fill_text
 from levada.spec import DatabaseSql, DatabaseUrl, Path, Secret, Setting, Sql, Text, Variables
-from levada.sql.bind import Binder
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.scope import Scope
 from levada.sql.database import constant
-from levada.sql.parse import parse_expression
-from levada.sql.scope import Scope
+from levada.sql.syntax.parse import parse_expression
 
 _T = TypeVar("_T", bound=Text)
 _PARAM = re.compile(r"\{([^\W\d]\w*)\}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from levada.connectors.folder import FolderDestination
+from levada.connectors.files.folder import FolderDestination
 from levada.errors import Location
 from levada.plan.nodes import Node, Scan
 

@@ -13,7 +13,7 @@ from levada.plan import nodes
 from levada.plan.graph import inputs_first, nested_plans
 from levada.plan.nodes import Node, Scan
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Call, Column, Expr, has_window, walk
 from levada.sql.registry import call

@@ -6,17 +6,17 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from levada.migrate.answers import NO_ANSWERS, Answers
-from levada.migrate.containers import flattened
 from levada.migrate.databases.configuration import TableConfiguration
-from levada.migrate.dataflow import translated
-from levada.migrate.ends import End
 from levada.migrate.gaps import Findings
-from levada.migrate.job_settings import check_job_settings
 from levada.migrate.model import Job, Library
-from levada.migrate.parameters import Parameters
 from levada.migrate.sequences import FLOW_FILE, Draft, check_job_control, sequence_document, take_subroutines, wrapped
-from levada.migrate.writing import document_of, heading
+from levada.migrate.translation.answers import NO_ANSWERS, Answers
+from levada.migrate.translation.containers import flattened
+from levada.migrate.translation.dataflow import translated
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.job_settings import check_job_settings
+from levada.migrate.translation.parameters import Parameters
+from levada.migrate.translation.writing import document_of, heading
 
 
 class Converted(Struct, kw_only=True):

@@ -25,7 +25,8 @@ from levada.plan.nodes import (
     item_columns,
 )
 from levada.sql import expressions, types
-from levada.sql.coercion import cast, unify, wider_type
+from levada.sql.binding.coercion import cast, unify, wider_type
+from levada.sql.binding.scope import Scope
 from levada.sql.expressions import (
     Call,
     Column,
@@ -41,7 +42,6 @@ from levada.sql.expressions import (
     walk,
 )
 from levada.sql.registry import call
-from levada.sql.scope import Scope
 
 Output = Column | Item
 """An input column that is kept, or something computed."""

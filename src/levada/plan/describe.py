@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from levada.plan import nodes
 from levada.plan.nodes import Item, Node
 from levada.sql.expressions import Column
-from levada.sql.spark_text import sort_text, spark_text
+from levada.sql.printing.spark_text import sort_text, spark_text
 
 
 def _names(columns: Sequence[Column]) -> str:

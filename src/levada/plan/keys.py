@@ -6,7 +6,7 @@ from levada.plan import nodes
 from levada.plan.graph import is_generator
 from levada.plan.nodes import Node
 from levada.sql.expressions import Call, Column
-from levada.sql.spark_text import FOREIGN
+from levada.sql.printing.spark_text import FOREIGN
 
 
 def _may_repeat_rows(item: nodes.Item) -> bool:

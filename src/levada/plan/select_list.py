@@ -7,10 +7,10 @@ from sqlglot import exp
 from levada.errors import LevadaError
 from levada.plan.build import Output, named
 from levada.plan.nodes import Item
-from levada.sql.bind import Binder, is_star, written_name
+from levada.sql.binding.bind import Binder, is_star, written_name
+from levada.sql.binding.naming import generated_name
+from levada.sql.binding.scope import Scope
 from levada.sql.expressions import Call, Column, Expr, children, walk
-from levada.sql.naming import generated_name
-from levada.sql.scope import Scope
 from levada.sql.types import ArrayType, StructType
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from levada.plan import build
 from levada.plan.nodes import Item, Node
 from levada.sql import types
-from levada.sql.coercion import cast, unify
+from levada.sql.binding.coercion import cast, unify
 from levada.sql.expressions import TRUE, Column, Expr, columns_in
 from levada.sql.registry import call
 

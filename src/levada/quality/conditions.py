@@ -16,7 +16,7 @@ from levada.quality.additions import Addition, comparable, extended, lookup, mat
 from levada.quality.subject import Relation
 from levada.spec import Sql, joined_text, place_of
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, TRUE, Call, Column, Expr, Literal, Modifiers, columns_in, literal, substitute
 from levada.sql.registry import call
 

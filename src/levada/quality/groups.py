@@ -16,7 +16,7 @@ from levada.quality.additions import lookup, private
 from levada.quality.base import Check, Things, widened
 from levada.quality.subject import Subject
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, NULL, Expr, literal
 from levada.sql.registry import call
 

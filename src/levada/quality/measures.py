@@ -13,7 +13,7 @@ from levada.portable.verdicts import threshold_parts
 from levada.quality.additions import Addition, lookup, private
 from levada.spec import Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.constants import constant_of
 from levada.sql.expressions import FALSE, Column, Expr, Literal, Modifiers, literal
 from levada.sql.registry import call

@@ -12,7 +12,7 @@ from levada.plan import build
 from levada.plan.nodes import Node
 from levada.quality import measures
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column, Expr, Modifiers, literal
 from levada.sql.registry import call
 

@@ -14,7 +14,7 @@ from levada.quality import measures
 from levada.quality.additions import private
 from levada.spec import Text, place_of
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, TRUE, Column, Expr, Literal, has_aggregate, literal
 from levada.sql.registry import call
 

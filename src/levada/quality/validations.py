@@ -16,7 +16,7 @@ from levada.quality.scripts.rules import ScriptRule
 from levada.quality.subject import Subject
 from levada.spec import Spec, Unreadable
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, Expr, literal
 from levada.sql.registry import call
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from levada.connectors.base import DESTINATIONS, SOURCES
-from levada.connectors.view import VIEWS, qualified
+from levada.connectors.memory.view import VIEWS, qualified
 from levada.document.load import Written
 from levada.engines.spark import session
 from levada.runner.dispatch import check_document, run_document
@@ -159,24 +159,24 @@ class Levada:
 
     def register_reader(self, format_name: str, reader_cls: type) -> None:
         """For every run in this process. The classes are described in `levada.extensions`."""
-        from levada.runner import extensions
+        from levada.runner.spark import extensions
 
         SOURCES.member(format_name.lower())(extensions.source_for(reader_cls))
 
     def register_writer(self, format_name: str, writer_cls: type) -> None:
-        from levada.runner import extensions
+        from levada.runner.spark import extensions
 
         DESTINATIONS.member(format_name.lower())(extensions.destination_for(writer_cls))
 
     def register_transformation(self, name: str, transformation_cls: type) -> None:
         """For this instance's runs: a PySpark class, or a native `Step`, which runs on both engines."""
-        from levada.runner import extensions
+        from levada.runner.spark import extensions
 
         self._own["step", name] = extensions.step_for(transformation_cls)
 
     def register_validator(self, name: str, validator_cls: type) -> None:
         """For this instance's runs: a PySpark class, or a native `Rule`."""
-        from levada.runner import extensions
+        from levada.runner.spark import extensions
 
         self._own["rule", name] = extensions.rule_for(validator_cls)
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from levada.document.files import read_text
 from levada.document.load import Written, tree_of
 from levada.errors import LevadaError
-from levada.runner.actions import Monitor
 from levada.runner.history import Recording
 from levada.runner.job import Request
 from levada.runner.results import PipelineResult
-from levada.runner.run import run
+from levada.runner.running.actions import Monitor
+from levada.runner.running.run import run
 
 if TYPE_CHECKING:
     from levada.runner.inspection import CheckResult

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from levada.connectors.frames import pyarrow
+from levada.connectors.memory.frames import pyarrow
 from levada.engines.base import Engine
 from levada.plan import lowering
 from levada.plan.nodes import Node
 from levada.runner import showing
-from levada.runner.actions import Looker, Monitor
 from levada.runner.job import Job
-from levada.runner.plan import Plan
+from levada.runner.planning.plan import Plan
+from levada.runner.running.actions import Looker, Monitor
 
 _T = TypeVar("_T")
 

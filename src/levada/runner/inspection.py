@@ -12,9 +12,9 @@ from levada.plan.nodes import Node
 from levada.runner import showing
 from levada.runner.frame import plan_quietly
 from levada.runner.job import Job, Request
-from levada.runner.plan import Plan
-from levada.runner.run import commit_for, redacted, reported
-from levada.runner.targets import check_targets
+from levada.runner.planning.plan import Plan
+from levada.runner.running.run import commit_for, redacted, reported
+from levada.runner.running.targets import check_targets
 
 
 class CheckResult(Struct, kw_only=True):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 from msgspec import Struct, structs
 
 from levada.connectors.base import Reading, Source
-from levada.connectors.file_table import UntidyFileError
+from levada.connectors.files.table import UntidyFileError
 from levada.connectors.object_store.files import StoreFiles
 from levada.connectors.object_store.session import Stores
 from levada.document.load import Written, load, tree_of
@@ -23,22 +23,22 @@ from levada.engines.base import Engine
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import GuessMissedError, LevadaError, Location, Problem, UnsupportedError, located, suggestion
 from levada.plan.nodes import Node
-from levada.portable.files import Files, LocalFiles
 from levada.portable.passwords import secrets_in_setting
-from levada.portable.states import StoredState, state_file_name
-from levada.runner import on_spark
-from levada.runner.binding import Binding
-from levada.runner.lowering import Lowering, Perform
-from levada.runner.plan import Plan
-from levada.runner.planner import Planner, Supplied, parts_of
+from levada.portable.publishing.files import Files, LocalFiles
+from levada.portable.publishing.states import StoredState, state_file_name
+from levada.runner.planning.binding import Binding
+from levada.runner.planning.lowering import Lowering, Perform
+from levada.runner.planning.plan import Plan
+from levada.runner.planning.planner import Planner, Supplied, parts_of
+from levada.runner.planning.sources import Sources
+from levada.runner.running.state import StatePlaces
 from levada.runner.scratch import Scratch
-from levada.runner.sources import Sources
-from levada.runner.state import StatePlaces
+from levada.runner.spark import on_spark
 from levada.spec import Extensions, extended_with
 from levada.sql.settings import Settings, require_honoured, using
 
 if TYPE_CHECKING:
-    from levada.runner.incremental import Increment
+    from levada.runner.planning.incremental import Increment
 
 EngineName = Literal["auto", "embedded", "spark"]
 _T = TypeVar("_T")
@@ -112,7 +112,7 @@ class Job:
 
     def _with_spellings_settled(self, context: Lowering, perform: Perform | None) -> Lowering:
         """Plans again, with the columns that the document parses itself left as they are written."""
-        from levada.runner.spelled_columns import SpelledColumns
+        from levada.runner.planning.spelled_columns import SpelledColumns
 
         uses = SpelledColumns(context.plan)
         if context.errors and not self.problems:
@@ -175,7 +175,7 @@ class Job:
         return cast(Files, StoreFiles(others, self.stores))
 
     def _increment(self, source: Source, number: int) -> Increment:
-        from levada.runner.incremental import NewFiles, PastCursor
+        from levada.runner.planning.incremental import NewFiles, PastCursor
 
         settings = source.incremental_settings
         name = state_file_name(settings.name or [self.document.name, source.path], settings.cursor)
@@ -192,8 +192,8 @@ class Job:
 
     def _input_frame(self) -> Node | None:
         if self._frame is None and (frame := self.request.input_df) is not None:
-            from levada.connectors.frames import ArrowTable, as_arrow
-            from levada.connectors.spark_tables import FrameTable
+            from levada.connectors.memory.frames import ArrowTable, as_arrow
+            from levada.connectors.spark.tables import FrameTable
 
             with located(Location(part="input_df")):
                 is_sparks = on_spark.is_dataframe(frame)

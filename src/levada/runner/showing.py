@@ -11,7 +11,7 @@ from levada.plan.lowering import Show
 from levada.plan.nodes import Node
 from levada.quality.measures import row_count
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.registry import call
 
 Cells = Sequence[str | None]

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from levada.errors import LevadaError
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.registry import call
 

@@ -10,8 +10,8 @@ from typing import Any
 import duckdb
 
 from levada.errors import LevadaError, UnsupportedError
-from levada.sql.duckdb_text import FAILURE_MARK, Printer
 from levada.sql.expressions import Call, Column, Expr, Lambda, Literal, Slot, Subquery, Variable, substitute, walk
+from levada.sql.printing.duckdb_text import FAILURE_MARK, Printer
 
 Connection = duckdb.DuckDBPyConnection
 

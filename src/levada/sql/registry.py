@@ -12,8 +12,8 @@ from typing import TypeVar
 from msgspec import Struct
 
 from levada.errors import LevadaError
+from levada.sql.binding.missing_functions import missing_function
 from levada.sql.expressions import Call, Expr, Kind, Literal, Modifiers, Slot
-from levada.sql.missing_functions import missing_function
 from levada.sql.types import DataType
 
 Definition = Callable[..., Expr]

@@ -8,9 +8,9 @@ from typing import Literal
 from sqlglot import exp
 
 from levada.errors import LevadaError, UnsupportedError
-from levada.sql.coercion import unify
+from levada.sql.binding.coercion import unify
+from levada.sql.binding.scope import Scope
 from levada.sql.expressions import Expr, Subquery
-from levada.sql.scope import Scope
 from levada.sql.types import BOOLEAN
 
 

@@ -15,11 +15,11 @@ from levada.plan.nodes import Item, Node
 from levada.plan.select_list import generated
 from levada.portable.quoting import spark_literal
 from levada.spec import Sql, Text, joined_sql
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.constants import constant_of
 from levada.sql.expressions import Call, Column, Expr, has_aggregate, literal
-from levada.sql.parse import parse_type
 from levada.sql.registry import call
+from levada.sql.syntax.parse import parse_type
 
 
 def with_column(rows: Node, name: str, value: Expr, text: str | None = None) -> Node:

@@ -12,11 +12,11 @@ from levada.plan.nodes import Node
 from levada.portable.quoting import backticked
 from levada.spec import Sql, Text
 from levada.sql import types
-from levada.sql.coercion import cast, wider_type
+from levada.sql.binding.coercion import cast, wider_type
 from levada.sql.expressions import Column, Expr, literal
 from levada.sql.expressions import Literal as Constant
-from levada.sql.parse import parse_type
 from levada.sql.registry import call
+from levada.sql.syntax.parse import parse_type
 from levada.steps.columns import with_columns
 
 _QUOTED_OR_SLOT = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\$(column|type)\b""", re.DOTALL)

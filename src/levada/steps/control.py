@@ -11,7 +11,7 @@ from levada.plan.nodes import Node
 from levada.portable.placeholders import SqlFragment
 from levada.spec import Sql, Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, SortKey, literal
 from levada.sql.registry import call
 

@@ -13,7 +13,7 @@ from levada.plan import build
 from levada.plan.lowering import Context, step
 from levada.plan.nodes import Node
 from levada.spec import Sql, Text
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.constants import constant_of
 from levada.sql.expressions import FALSE, TRUE, Column, Expr, SortKey, columns_in, literal
 from levada.sql.registry import call

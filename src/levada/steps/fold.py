@@ -12,10 +12,10 @@ from levada.plan.nodes import Node
 from levada.portable.quoting import backticked, spark_literal
 from levada.spec import Spec, Sql, Text, joined_text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column, literal
-from levada.sql.parse import parse_type
 from levada.sql.registry import call
+from levada.sql.syntax.parse import parse_type
 from levada.steps import parts
 
 # Appending to an array copies it, so a sequence is cut into blocks: one pass finds the state at the start of each,

@@ -11,10 +11,10 @@ from levada.plan.nodes import Item, Node, Pivot
 from levada.plan.query import pivot_items
 from levada.spec import Spec, Sql, Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
+from levada.sql.binding.naming import generated_name
 from levada.sql.constants import constant_of
 from levada.sql.expressions import Column, Expr, SortKey, literal
-from levada.sql.naming import generated_name
 from levada.steps.rows import comparable
 
 MAX_PIVOT_VALUES = 10_000

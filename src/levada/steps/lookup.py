@@ -11,7 +11,7 @@ from levada.plan.keys import is_key
 from levada.plan.lowering import Context, step
 from levada.plan.nodes import Node
 from levada.spec import Sql, Text
-from levada.sql.coercion import unify
+from levada.sql.binding.coercion import unify
 from levada.sql.expressions import TRUE, Column, Expr, SortKey, columns_in, literal
 from levada.sql.registry import call
 from levada.steps import parts

@@ -13,10 +13,10 @@ from levada.plan.lowering import Context
 from levada.plan.nodes import Filter, Node
 from levada.spec import Sql, Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
+from levada.sql.binding.sorting import check_sortable
 from levada.sql.expressions import FALSE, TRUE, Column, Expr, Modifiers, SortKey, Window, literal
 from levada.sql.registry import call
-from levada.sql.sorting import check_sortable
 from levada.steps.rows import comparable
 
 ORDER_HELP = "Expressions, each with an optional `desc` and `nulls first` or `nulls last`, as in ORDER BY."

@@ -12,7 +12,7 @@ from levada.plan.lowering import Context, Step, step
 from levada.plan.nodes import Node
 from levada.spec import Sql, Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import TRUE, Column, Expr, SortKey, literal
 from levada.sql.registry import call
 from levada.steps import parts

@@ -13,11 +13,11 @@ from contextlib import suppress
 from typing import Any
 
 from levada.portable.params import Typed
-from levada.runner.actions import Monitor
 from levada.runner.dispatch import run_document
 from levada.runner.history import register_sink
 from levada.runner.history.recording import status_of
 from levada.runner.job import Request
+from levada.runner.running.actions import Monitor
 
 _TICK_SECONDS = 0.2
 

@@ -84,7 +84,7 @@ COLUMNS = {
 
 @pytest.mark.parametrize(("cells", "kind", "expected"), COLUMNS.values(), ids=COLUMNS)
 def test_a_column_fits_all_its_cells(levada, monkeypatch, cells, kind, expected):
-    monkeypatch.setattr("levada.portable.sheet_tables._SHEET_BLOCK_CELLS", 700)
+    monkeypatch.setattr("levada.portable.formats.sheet_tables._SHEET_BLOCK_CELLS", 700)
     found = rows_of(levada, excel(workbook([["a", "n"], *([each, at] for at, each in enumerate(cells, 1))])))
     assert (types_in()["a"], [row[0] for row in found]) == (kind, expected)
 

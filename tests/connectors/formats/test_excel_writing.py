@@ -79,7 +79,7 @@ REFUSED = {
 
 @pytest.mark.parametrize(("value", "fields", "message"), REFUSED.values(), ids=REFUSED)
 def test_a_refusal_leaves_the_old_workbook(levada, monkeypatch, value, fields, message):
-    monkeypatch.setattr("levada.portable.workbook_writing.SHEET_ROWS", 5)
+    monkeypatch.setattr("levada.portable.formats.workbook_writing.SHEET_ROWS", 5)
     Path("out.xlsx").write_text("old")
     assert message in error_of(levada, selecting(value, output=BOOK | fields))
     assert Path("out.xlsx").read_text() == "old"

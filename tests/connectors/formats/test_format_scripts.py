@@ -47,7 +47,7 @@ def test_xml_in_a_script():
 
 
 def test_xml_as_a_cluster_reads_it():
-    from levada.portable.spark_xml import read_xml
+    from levada.portable.spark.xml import read_xml
 
     write("in/k=1/a.xml", rows("<a>1</a><s><zip>01310</zip><n>1.5</n></s>"))
     frame = read_xml(local_spark(), ["in"], None, {"rowTag": "r"})

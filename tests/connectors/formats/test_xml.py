@@ -78,7 +78,7 @@ def test_no_value_is_changed(levada, text, expected):
 
 @pytest.mark.parametrize("size", [1, 2, 3, 7])
 def test_a_block_may_end_anywhere(levada, monkeypatch, size):
-    monkeypatch.setattr("levada.connectors.xml_records._BLOCK_BYTES", size)
+    monkeypatch.setattr("levada.connectors.formats.xml.records._BLOCK_BYTES", size)
     text = "<t><!-- <r> --><r><a>é</a></r><?x <r>?>\n<r><a><![CDATA[</r>]]></a><r/></r><r/></t><!-- <end -->"
     assert rows_of(levada, xml(text)) == [("é", None), ("</r>", ""), (None, None)]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from levada.migrate.expressions import default_of, formatted, java_pattern, parse_schema_type, parsed, text_literal
 from levada.migrate.expressions.values import literal
 from levada.portable.placeholders import fill_sql
-from levada.sql.lexer import tokenize
+from levada.sql.syntax.lexer import tokenize
 from tests.migrate.expressions.evaluation import Row, check
 
 OPERATORS = {

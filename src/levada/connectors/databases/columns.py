@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
-from levada.connectors.arrow_types import arrow_type
+from levada.connectors.schemas.arrow_types import arrow_type
 from levada.sql import types
 from levada.sql.types import DataType, DecimalType
 

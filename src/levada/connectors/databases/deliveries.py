@@ -9,7 +9,7 @@ from msgspec import structs
 
 from levada.connectors.databases.driver import vendor_module
 from levada.connectors.systems import Delivery, Outgoing
-from levada.portable.database_loading import DatabaseTransaction, TableLoad
+from levada.portable.databases.loading import DatabaseTransaction, TableLoad
 
 if TYPE_CHECKING:
     from levada.connectors.databases.destination import DatabaseDestination

@@ -18,10 +18,10 @@ from levada.connectors.databases.source import DatabaseSource
 from levada.connectors.systems import Delivery, SystemDestination
 from levada.errors import LevadaError, located, suggestion
 from levada.plan.nodes import Node
-from levada.portable.database_address import vendor_of
-from levada.portable.database_dialects import DIALECTS, Dialect
-from levada.portable.database_loading import KEYED_MODES, marked_positions, stored_state, stored_type
-from levada.portable.database_text import with_markers
+from levada.portable.databases.address import vendor_of
+from levada.portable.databases.dialects import DIALECTS, Dialect
+from levada.portable.databases.loading import KEYED_MODES, marked_positions, stored_state, stored_type
+from levada.portable.databases.text import with_markers
 from levada.pycode import Code, Invoke, invoke
 from levada.spec import DatabaseSql, Text, place_of
 from levada.sql.expressions import Column
@@ -222,7 +222,7 @@ class DatabaseDestination(SystemDestination, kw_only=True):
         return (deliveries.LateDriverDelivery if is_late else deliveries.DriverDelivery)(self, scratch)
 
     def delivery_on(self, spark: Any) -> Any:
-        from levada.portable.jdbc_writing import JdbcDelivery, WarehouseDelivery
+        from levada.portable.spark.jdbc_writing import JdbcDelivery, WarehouseDelivery
 
         if connector := self.options.connector(self.tag):
             return WarehouseDelivery(connector)

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 from levada.errors import LevadaError, install_hint
-from levada.portable.database_address import DatabaseAddress
-from levada.portable.database_session import DatabaseSession
-from levada.portable.database_text import with_markers
+from levada.portable.databases.address import DatabaseAddress
+from levada.portable.databases.session import DatabaseSession
+from levada.portable.databases.text import with_markers
 
 CONNECT_SECONDS = 20
 _OWN_PATHS = {"postgresql": "postgresql", "mysql": "mysql", "mariadb": "mysql", "sqlite": "sqlite"}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from levada.portable.database_session import DatabaseError
+from levada.portable.databases.session import DatabaseError
 
 BAD_VALUE = "22000"
 

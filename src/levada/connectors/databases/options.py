@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar
 
 from levada.connectors.base import Options
 from levada.errors import LevadaError, UnsupportedError, located
-from levada.portable.database_address import DatabaseAddress, database_address, vendor_of
-from levada.portable.database_text import fill_database_sql
+from levada.portable.databases.address import DatabaseAddress, database_address, vendor_of
+from levada.portable.databases.text import fill_database_sql
 from levada.portable.passwords import passwords_in
 from levada.pycode import Code, invoke
 from levada.spec import DatabaseSql, DatabaseUrl, Secret, Setting, Text, options_of

@@ -21,7 +21,7 @@ from levada.connectors.databases.columns import SourceColumn, decimal_candidates
 from levada.connectors.databases.driver import CONNECT_SECONDS, DriverSession, missing_library
 from levada.connectors.databases.reader import Batches, DatabaseReader
 from levada.errors import UnsupportedError
-from levada.portable.database_address import DatabaseAddress
+from levada.portable.databases.address import DatabaseAddress
 from levada.sql import types
 from levada.sql.types import ArrayType, DataType
 

@@ -6,8 +6,8 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from levada.connectors.databases.columns import Relation, SourceColumn, exactly
-from levada.portable.database_address import DatabaseAddress
-from levada.portable.database_session import DatabaseSession
+from levada.portable.databases.address import DatabaseAddress
+from levada.portable.databases.session import DatabaseSession
 from levada.portable.refusal import RefusalError
 from levada.sql.types import DataType
 

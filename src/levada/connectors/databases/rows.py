@@ -12,9 +12,9 @@ import pyarrow as pa
 from levada.connectors.databases import encoding
 from levada.connectors.databases.driver import DriverSession
 from levada.connectors.systems import Outgoing
-from levada.portable.database_changes import STAGED_ROW, staged_name
-from levada.portable.database_loading import LoadedRows, marked_positions
-from levada.portable.database_session import DatabaseSession
+from levada.portable.databases.changes import STAGED_ROW, staged_name
+from levada.portable.databases.loading import LoadedRows, marked_positions
+from levada.portable.databases.session import DatabaseSession
 
 _ROWS_PER_BATCH = 65_536
 _Send = Callable[[Iterable[tuple[int, Any]]], None]

@@ -14,15 +14,15 @@ from levada.connectors.databases.driver import vendor_module
 from levada.connectors.databases.options import FORMATS, DatabaseOptions
 from levada.errors import LevadaError, UnsupportedError, located
 from levada.plan.nodes import Node
-from levada.portable.database_loading import run_statements
-from levada.portable.database_session import MISSING_TABLE, DatabaseError
-from levada.portable.database_text import sole_query, statements_in
+from levada.portable.databases.loading import run_statements
+from levada.portable.databases.session import MISSING_TABLE, DatabaseError
+from levada.portable.databases.text import sole_query, statements_in
 from levada.portable.undeclared import UNDECLARED
 from levada.pycode import Code, Invoke, invoke
 from levada.spec import DatabaseSql, Text, place_of
-from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column
-from levada.sql.parse import parse_schema
+from levada.sql.printing.duckdb_text import Printer, column_name
+from levada.sql.syntax.parse import parse_schema
 from levada.sql.types import STRING, Field, StructType, quote_identifier
 
 
@@ -138,8 +138,8 @@ class DatabaseSource(Source, kw_only=True):
         return _UnopenedTable(self, table.fields) if reading.exporting else table
 
     def _open_on(self, spark: Any) -> Table:
-        from levada.connectors.spark_tables import FrameTable
-        from levada.portable import jdbc_reading
+        from levada.connectors.spark.tables import FrameTable
+        from levada.portable.spark import jdbc_reading
 
         call = self.reading_call(self._listed(), for_script=False)
         frame = getattr(jdbc_reading, call.function)(spark, *call.arguments[1:], **call.keywords)
@@ -176,7 +176,7 @@ class DatabaseSource(Source, kw_only=True):
         options = self.options
         with located(texts[0].location):
             if options.uses_jdbc(self.tag, spark):
-                from levada.portable.jdbc_session import run_database_sql
+                from levada.portable.spark.jdbc_session import run_database_sql
 
                 run_database_sql(spark, self.tag, options.for_spark(self.tag), options.each_sql(self.tag, texts))
                 return

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from levada.connectors.databases import encoding
-from levada.portable.database_session import DatabaseError
+from levada.portable.databases.session import DatabaseError
 
 _DIGITS_IN_A_REAL = 15
 

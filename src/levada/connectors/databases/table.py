@@ -9,18 +9,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from levada.connectors.arrow_types import arrow_type
 from levada.connectors.databases.columns import SourceColumn
 from levada.connectors.databases.reader import DatabaseReader, StoredTypeError
+from levada.connectors.schemas.arrow_types import arrow_type
 from levada.connectors.streams import Restriction, StreamTable
 from levada.errors import GuessMissedError, LevadaError
-from levada.portable.database_session import declared_positions
+from levada.portable.databases.session import declared_positions
 from levada.portable.refusal import RefusalError
 from levada.sql import types
-from levada.sql.coercion import cast
-from levada.sql.duckdb_text import Printer, column_name
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column, Expr
 from levada.sql.forms import native
+from levada.sql.printing.duckdb_text import Printer, column_name
 from levada.sql.settings import trying
 from levada.sql.types import DataType, DecimalType, Field
 

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import field, structs
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
-from levada.connectors.by_connector import ConnectorDestination
 from levada.connectors.kafka.options import KafkaReadOptions, KafkaWriteOptions
 from levada.connectors.preparing import Prepared
+from levada.connectors.spark.by_connector import ConnectorDestination
 from levada.connectors.systems import Delivery
 from levada.errors import LevadaError, suggestion
 from levada.plan import build
 from levada.plan.nodes import Node
 from levada.spec import place_of
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column
 from levada.sql.types import ArrayType, Field, StructType
 
@@ -30,8 +30,8 @@ _HELP = "Spark's option names, in any letter case. Those that start with `kafka.
 
 def _is_for_spark(spark: Any) -> bool:
     """Whether Spark's own connector does the work. Only a Spark on this machine can do without it."""
-    from levada.portable.spark_connectors import finds_connector
-    from levada.portable.spark_files import runs_here
+    from levada.portable.spark.connectors import finds_connector
+    from levada.portable.spark.files import runs_here
 
     return not runs_here(spark) or finds_connector(spark, "kafka")
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import field
 
 from levada.connectors.base import Options
-from levada.connectors.by_connector import connector_options
+from levada.connectors.spark.by_connector import connector_options
 from levada.errors import LevadaError
 from levada.spec import Secret, Setting, Spec, Text, place_of
 

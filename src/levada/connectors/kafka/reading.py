@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-from levada.connectors import pruning
-from levada.connectors.frames import pyarrow
+from levada.connectors.files import pruning
 from levada.connectors.kafka import HEADERS, KafkaSource
 from levada.connectors.kafka.client import Client, kafka
 from levada.connectors.kafka.offsets import LOSS_HINT, named, offset_ranges
 from levada.connectors.kafka.options import Partition
+from levada.connectors.memory.frames import pyarrow
 from levada.connectors.streams import Restriction, StreamTable
 from levada.errors import LevadaError
 from levada.pycode import Code, Invoke, invoke

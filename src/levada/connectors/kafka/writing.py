@@ -9,9 +9,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from levada.connectors.frames import pyarrow
 from levada.connectors.kafka import KafkaDestination
 from levada.connectors.kafka.client import Client, kafka
+from levada.connectors.memory.frames import pyarrow
 from levada.connectors.systems import Delivery, Outgoing
 from levada.errors import LevadaError
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from levada.connectors.frames import arrow_fields
+from levada.connectors.memory.frames import arrow_fields
 from levada.errors import LevadaError
 
 _FAMILIES = {

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from levada.connectors.arrow_types import arrow_type
 from levada.connectors.lakehouse.columns import fitted
 from levada.connectors.lakehouse.reading import ROW_BITS
 from levada.connectors.lakehouse.snapshots import ConflictError, DataFile, Draft, OpenFile, Snapshot, explained
 from levada.connectors.lakehouse.writing import FileWriter
 from levada.connectors.merging.lowering import PLACE
+from levada.connectors.schemas.arrow_types import arrow_type
 from levada.connectors.systems import Delivery, Outgoing
 from levada.errors import LevadaError
 

@@ -18,12 +18,12 @@ from pyiceberg.table.locations import load_location_provider
 from pyiceberg.transforms import parse_transform
 from pyiceberg.typedef import Record
 
+from levada.connectors.files.listing import is_remote
 from levada.connectors.lakehouse.iceberg import partition_field
 from levada.connectors.lakehouse.iceberg_catalogs import FolderCatalog
 from levada.connectors.lakehouse.iceberg_reading import STATE_PROPERTY, IcebergSnapshot, key_of, partitioning_of
 from levada.connectors.lakehouse.snapshots import ConflictError, DataFile, Draft, Key, OpenFile
 from levada.connectors.lakehouse.storage import Folder, data_file_name, folder_at
-from levada.connectors.listing import is_remote
 from levada.errors import LevadaError, UnsupportedError
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from levada.connectors.base import Table
-from levada.connectors.spark_tables import FrameTable
+from levada.connectors.spark.tables import FrameTable
 from levada.connectors.systems import Delivery, Outgoing
 
 if TYPE_CHECKING:
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 def is_native(spark: Any, table_format: str) -> bool:
     """Only a Spark on this machine can do without the connector."""
-    from levada.portable.spark_connectors import finds_connector
-    from levada.portable.spark_files import runs_here
+    from levada.portable.spark.connectors import finds_connector
+    from levada.portable.spark.files import runs_here
 
     return not runs_here(spark) or finds_connector(spark, table_format)
 
 
 def native_table(spark: Any, source: LakeSource) -> Table:
-    from levada.portable.spark_lakehouse import read_lake_table
+    from levada.portable.spark.lakehouse import read_lake_table
 
     path = source.path[0]
     return FrameTable(read_lake_table(spark, source.tag, path, source.spark_options(), source.stand_in), path)
@@ -34,7 +34,7 @@ class NativeDelivery(Delivery):
         self._writes: Any = None
 
     def stage(self, destination: LakeDestination, rows: Outgoing) -> int:
-        from levada.portable.spark_lakehouse import LakeTableWrites
+        from levada.portable.spark.lakehouse import LakeTableWrites
 
         def stage(frame: Any) -> int:
             self._writes = self._writes or LakeTableWrites(frame.sparkSession, destination.tag, destination.path)

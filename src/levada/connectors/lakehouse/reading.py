@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from levada.connectors.base import Reading, Source, Table
-from levada.connectors.frames import arrow_fields, pyarrow
 from levada.connectors.lakehouse.snapshots import Snapshot, explained
+from levada.connectors.memory.frames import arrow_fields, pyarrow
 from levada.connectors.merging.lowering import PLACE
 from levada.connectors.streams import Restriction, StreamTable
 from levada.pycode import Invoke

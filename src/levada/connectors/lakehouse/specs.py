@@ -9,12 +9,12 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import structs
 
 from levada.connectors.base import NoFilesError, Options, Reading, Source, Table, table_of
-from levada.connectors.file_table import refuse_rejects
+from levada.connectors.files.listing import is_remote
+from levada.connectors.files.table import refuse_rejects
 from levada.connectors.lakehouse.native import NativeDelivery, is_native, native_table
 from levada.connectors.lakehouse.reading import SnapshotRows
 from levada.connectors.lakehouse.snapshots import Snapshot, explained
 from levada.connectors.lakehouse.storage import is_table_name
-from levada.connectors.listing import is_remote
 from levada.connectors.merging.lowering import counted, without_repeats
 from levada.connectors.merging.statement import RETIRED_OPTIONS, Actions, Keys, On, check_merge, statement_of
 from levada.connectors.object_store.session import current

@@ -10,11 +10,11 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any
 
-from levada.connectors.listing import is_remote, local_path
+from levada.connectors.files.listing import is_remote, local_path
 from levada.connectors.object_store.addresses import address_of, is_in_store
 from levada.connectors.object_store.session import current
 from levada.errors import LevadaError, UnsupportedError
-from levada.portable.files import LocalFiles, sync_to_disk
+from levada.portable.publishing.files import LocalFiles, sync_to_disk
 
 _OURS = r"(.*/)?(levada-[0-9a-f-]+\.\w+|\.DS_Store|Thumbs\.db)|_levada/.*|metadata/(snap-)?[0-9a-f-]+(-m\d+)?\.avro"
 

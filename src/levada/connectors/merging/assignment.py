@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from levada.errors import LevadaError, suggestion
 from levada.sql import types
-from levada.sql.coercion import as_decimal, cast
+from levada.sql.binding.coercion import as_decimal, cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.registry import call
 from levada.sql.types import DataType, StructType

@@ -11,7 +11,7 @@ from sqlglot.tokenizer_core import Token
 from levada.errors import LevadaError, located
 from levada.portable.placeholders import PLACEHOLDER
 from levada.spec import Sql
-from levada.sql.lexer import is_name, key, tokenize, unexpected
+from levada.sql.syntax.lexer import is_name, key, tokenize, unexpected
 
 Group = Literal["MATCHED", "NOT MATCHED", "NOT MATCHED BY SOURCE"]
 GROUPS: tuple[Group, ...] = ("MATCHED", "NOT MATCHED", "NOT MATCHED BY SOURCE")

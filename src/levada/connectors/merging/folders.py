@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from levada.connectors.base import NoFilesError, Table
-from levada.connectors.listing import is_remote
+from levada.connectors.files.listing import is_remote
 from levada.connectors.merging.history import contents_after
 from levada.connectors.merging.lowering import Outcome, counted, merged, placed, union, without_repeats
 from levada.connectors.merging.statement import statement_of
@@ -17,17 +17,17 @@ from levada.connectors.preparing import Planning, Prepared
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node
-from levada.portable.datasets import DEFAULT_PARTITION, SUCCESS
+from levada.portable.publishing.datasets import DEFAULT_PARTITION, SUCCESS
 from levada.pycode import Code, Invoke, invoke
 from levada.spec import Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import TRUE, Column, Expr, literal
 from levada.sql.registry import call
 
 if TYPE_CHECKING:
     from levada.connectors.base import Source
-    from levada.connectors.parquet import ParquetDestination
+    from levada.connectors.formats.parquet import ParquetDestination
 
 _ABSENT_ON_SPARK = ("Path does not exist", "Unable to infer schema")
 

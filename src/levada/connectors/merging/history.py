@@ -10,7 +10,7 @@ from levada.connectors.preparing import Prepared
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column
 from levada.sql.registry import call
 from levada.sql.types import STRING

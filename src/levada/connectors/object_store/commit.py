@@ -17,9 +17,9 @@ from levada.connectors.object_store.ledger import Journal, Ledger, is_ledger, le
 from levada.connectors.object_store.objects import in_parallel
 from levada.connectors.object_store.session import Stores
 from levada.errors import Problem
-from levada.portable.commit import Commit, check_apart
-from levada.portable.datasets import STATE_PREFIX, SUCCESS, Dataset
-from levada.portable.files import Files
+from levada.portable.publishing.commit import Commit, check_apart
+from levada.portable.publishing.datasets import STATE_PREFIX, SUCCESS, Dataset
+from levada.portable.publishing.files import Files
 from levada.portable.refusal import RefusalError
 
 

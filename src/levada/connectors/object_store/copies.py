@@ -80,7 +80,7 @@ class Copies:
 
     def fetch_columns(self, files: Iterable[str], wanted: Collection[str], others: Collection[str]) -> None:
         """All of these Parquet files but the chunks of the `others` columns."""
-        from levada.connectors.listing import file_list
+        from levada.connectors.files.listing import file_list
 
         if not (unfinished := list(filter(self._missing.get, files))):
             return

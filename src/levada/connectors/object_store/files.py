@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from levada.connectors.object_store.clients import DeniedError
 from levada.connectors.object_store.session import Stores
-from levada.portable.files import Files
+from levada.portable.publishing.files import Files
 
 
 class _Bucket:

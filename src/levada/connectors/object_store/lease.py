@@ -12,7 +12,7 @@ from msgspec import structs
 from levada.connectors.object_store.clients import StoreError
 from levada.connectors.object_store.ledger import Journal, Ledger, Record
 from levada.connectors.object_store.objects import Objects
-from levada.portable.datasets import SUCCESS
+from levada.portable.publishing.datasets import SUCCESS
 
 LEASE_SECONDS = 30.0
 LONG_DEAD_SECONDS = 300.0

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from levada.connectors.base import NoFilesError
 from levada.connectors.object_store.session import current
 from levada.errors import suggestion
-from levada.portable.datasets import is_hidden
+from levada.portable.publishing.datasets import is_hidden
 
 
 def fixed_part(url: str) -> str:

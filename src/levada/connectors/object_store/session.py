@@ -123,7 +123,7 @@ def _lacks_connector(spark: Any, scheme: str) -> bool:
     """Whether this is a Spark on this machine whose Hadoop has no file system for the scheme."""
     from py4j.protocol import Py4JJavaError
 
-    from levada.portable.spark_files import runs_here
+    from levada.portable.spark.files import runs_here
 
     if not runs_here(spark):
         return False

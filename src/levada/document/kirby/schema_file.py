@@ -15,7 +15,7 @@ from levada.document.remote import is_url, local_file, read_url
 from levada.document.tree import Origin, Tree, plain_text
 from levada.errors import LevadaError, located, suggestion
 from levada.spec import Path, Text
-from levada.sql.parse import parse_type
+from levada.sql.syntax.parse import parse_type
 from levada.sql.types import quote_identifier
 
 _TYPE_NAMES = {

@@ -6,12 +6,12 @@ import importlib.util
 import os
 import re
 
-import levada.connectors.table  # noqa: F401
-from levada.connectors.view import VIEWS
+import levada.connectors.spark.catalog  # noqa: F401
+from levada.connectors.memory.view import VIEWS
 from levada.document.kirby.blocks import Block, placed
 from levada.document.params import Param
 from levada.errors import LevadaError, install_hint
-from levada.portable.datasets import is_hidden
+from levada.portable.publishing.datasets import is_hidden
 from levada.spec import Path, Text
 
 FOLDER = "LEVADA_TABLES"

@@ -8,8 +8,8 @@ from levada.errors import Location
 from levada.plan import nodes
 from levada.plan.graph import compared_positions, followed_order, is_generator, live_items, needed_columns, shared_nodes
 from levada.plan.nodes import Item, Node
-from levada.sql.duckdb_text import Printer, column_name
 from levada.sql.expressions import Column, Expr, Literal, Relation, SortKey
+from levada.sql.printing.duckdb_text import Printer, column_name
 from levada.sql.types import NULL
 
 ScanQuery = Callable[[nodes.Scan, Sequence[Column], Printer], str]

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import duckdb
 
 from levada.connectors.base import Table, table_of
-from levada.connectors.folder import FolderDestination
+from levada.connectors.files.folder import FolderDestination
 from levada.engines import sharing
 from levada.engines.embedded import failures
 from levada.engines.embedded.compiler import Compiler, in_order
@@ -28,11 +28,11 @@ from levada.plan import nodes
 from levada.plan.graph import dependencies, inputs_first, needed_columns, offered_columns
 from levada.plan.nodes import Node, Scan
 from levada.sql.database import connect, register_arrow_functions
-from levada.sql.duckdb_text import Printer, column_name, quote_text
 from levada.sql.expressions import Column
+from levada.sql.printing.duckdb_text import Printer, column_name, quote_text
 
 if TYPE_CHECKING:
-    from levada.connectors.snapshot import SnapshotTable
+    from levada.connectors.memory.snapshot import SnapshotTable
 
 _T = TypeVar("_T")
 _QUOTED = r"""('[^']*'|"[^"]*")"""
@@ -267,7 +267,7 @@ class EmbeddedEngine:
         return int(count)
 
     def snapshot(self, node: Node, folder: Callable[[], str]) -> tuple[Node, int]:
-        from levada.connectors.snapshot import SnapshotTable
+        from levada.connectors.memory.snapshot import SnapshotTable
 
         table = SnapshotTable(os.path.join(folder(), f"{os.urandom(8).hex()}.parquet"), node.columns, folder)
         return table.scan(), self.copy(node, table)
@@ -287,7 +287,7 @@ class EmbeddedEngine:
 
     def stream(self, node: Node, consume: Callable[[Any], _T]) -> _T:
         """Give `consume` an Arrow reader of the rows."""
-        from levada.connectors.snapshot import storable
+        from levada.connectors.memory.snapshot import storable
         from levada.engines.embedded.streaming import BATCH_ROWS, consumed
 
         names = [each.name for each in node.columns]
@@ -302,7 +302,7 @@ class EmbeddedEngine:
 
     def parquet(self, node: Node, path: str) -> int:
         """Write the rows to one file, and give their number."""
-        from levada.connectors.snapshot import storable
+        from levada.connectors.memory.snapshot import storable
 
         def copy(query: str) -> str:
             stored = storable(query, node.columns, [each.name for each in node.columns])

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import duckdb
 
 from levada.connectors.base import GUESS_MISSED, UNLOCATED_FLAW
-from levada.connectors.file_table import RECORD_MARK, UntidyFileError
+from levada.connectors.files.table import RECORD_MARK, UntidyFileError
 from levada.errors import GuessMissedError, LevadaError, Location, UnsupportedError
-from levada.sql.duckdb_text import FAILURE_MARK
+from levada.sql.printing.duckdb_text import FAILURE_MARK
 
 _PARSER_GAVE_UP = re.compile(r"CSV (Error|Parser|File)|Malformed JSON|maximum_object_size|top-level JSON|GZIP|in file")
 

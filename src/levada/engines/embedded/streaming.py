@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import duckdb
 
-from levada.connectors.frames import pyarrow
+from levada.connectors.memory.frames import pyarrow
 
 _T = TypeVar("_T")
 BATCH_ROWS = 122_880

@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from levada.connectors.folder import FolderDestination
+from levada.connectors.files.folder import FolderDestination
 from levada.errors import LevadaError
 from levada.plan import build, nodes
 from levada.plan.nodes import Node
-from levada.portable.datasets import DEFAULT_PARTITION, escape_partition
+from levada.portable.publishing.datasets import DEFAULT_PARTITION, escape_partition
 from levada.sql import types
-from levada.sql.coercion import cast
-from levada.sql.duckdb_text import column_name, quote_text
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column, Expr, columns_in
 from levada.sql.forms import native, references
+from levada.sql.printing.duckdb_text import column_name, quote_text
 from levada.sql.types import quote_identifier
 
 _MAX_NAME_BYTES = 255

@@ -15,7 +15,7 @@ from levada.portable.undeclared import UNDECLARED
 from levada.pycode import Code, Invoke, invoke
 from levada.spec import joined_text
 from levada.sql.expressions import Call, Column, Expr, SortKey, walk
-from levada.sql.spark_text import FOREIGN_COLUMN, spark_text
+from levada.sql.printing.spark_text import FOREIGN_COLUMN, spark_text
 
 SPARK = Code("spark")
 RUN_TIME = "{{_run_time}}"

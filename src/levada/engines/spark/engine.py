@@ -11,8 +11,8 @@ from typing import Any
 
 from levada import pycode
 from levada.connectors.base import table_of
-from levada.connectors.folder import FolderDestination
-from levada.connectors.spark_tables import FrameTable
+from levada.connectors.files.folder import FolderDestination
+from levada.connectors.spark.tables import FrameTable
 from levada.engines import sharing
 from levada.engines.spark import failures
 from levada.engines.spark.calls import RUN_TIME, below
@@ -36,7 +36,7 @@ class Frames:
         self.listing: list[str] = []
         self._globals: dict[str, Any] = {"spark": spark}
         for name in SPARK_MODULES:
-            self._globals |= vars(importlib.import_module(f"levada.portable.{name}"))
+            self._globals |= vars(importlib.import_module(f"levada.portable.spark.{name}"))
         for name in list(self._globals):
             self.program.exclude(name)
 

@@ -23,7 +23,7 @@ from levada.migrate.verify import values
 from levada.plan.lowering import Step
 from levada.runner import showing
 from levada.runner.job import Job, Request
-from levada.runner.run import reported
+from levada.runner.running.run import reported
 from levada.spec import Spec, Sql, options_of
 from levada.sql.types import DataType
 

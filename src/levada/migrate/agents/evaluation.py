@@ -20,7 +20,6 @@ from levada.migrate.agents.prompts import generating_prompt
 from levada.migrate.agents.questions import ROWS, Question, RefusedError, expression_question, names_read
 from levada.migrate.agents.replies import DeclinedError, answer_in
 from levada.migrate.agents.scrubbing import scrubbed_text
-from levada.migrate.answers import Answers, Site
 from levada.migrate.conversion import Converted, convert_job
 from levada.migrate.estate import exports_named, work_in
 from levada.migrate.expressions import Scope, Value, column, condition, quoted_name, translate
@@ -29,6 +28,7 @@ from levada.migrate.files.layout import Slot
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Job, Routine
 from levada.migrate.readers import read_library
+from levada.migrate.translation.answers import Answers, Site
 from levada.models import Model, ModelError, Prompt, Usage
 
 LIMIT = 50

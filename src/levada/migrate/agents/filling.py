@@ -16,12 +16,12 @@ from levada.migrate.agents.questions import (
     stage_question,
 )
 from levada.migrate.agents.replacements import mentions_order, replace_stage, replacement_of
-from levada.migrate.answers import Answers, Site
 from levada.migrate.expressions import Scope, Value, assign
 from levada.migrate.gaps import Answer, Fault, Filled, Findings, GapError, Opening
 from levada.migrate.model import Library, Routine, Stage
-from levada.migrate.pipeline import Pipeline
 from levada.migrate.stages.base import Need
+from levada.migrate.translation.answers import Answers, Site
+from levada.migrate.translation.pipeline import Pipeline
 
 
 class Filling(Answers):

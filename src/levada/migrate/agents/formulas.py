@@ -21,9 +21,9 @@ from levada.migrate.gaps import Answer
 from levada.migrate.model import Type
 from levada.migrate.verify.values import type_of
 from levada.sql import types
-from levada.sql.lexer import is_name, key, tokenize
-from levada.sql.parse import parse_expression, parse_type
 from levada.sql.registry import all_functions
+from levada.sql.syntax.lexer import is_name, key, tokenize
+from levada.sql.syntax.parse import parse_expression, parse_type
 
 RESULT = "_result"
 _TYPES: dict[types.DataType, Type] = {types.BOOLEAN: BOOLEAN, types.TIMESTAMP: MICRO_TIMESTAMP}

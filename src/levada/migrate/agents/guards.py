@@ -17,10 +17,10 @@ from levada.migrate.settings import SECRET
 from levada.plan.lowering import Step
 from levada.portable.placeholders import PLACEHOLDER
 from levada.spec import Option, options_of
-from levada.sql.lexer import is_name, key, tokenize
-from levada.sql.missing_functions import is_spark_only
-from levada.sql.parse import parse_query
+from levada.sql.binding.missing_functions import is_spark_only
 from levada.sql.registry import all_functions
+from levada.sql.syntax.lexer import is_name, key, tokenize
+from levada.sql.syntax.parse import parse_query
 
 _ALLOWED = """select with_column filter drop rename cast fill_na drop_nulls distinct keep_first keep_last limit group_by
     join lookup union unpivot change_capture fold require sql"""

@@ -8,14 +8,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from levada.migrate.answers import Site, stage_opening
 from levada.migrate.expressions.routines import routine_opening, with_callees
 from levada.migrate.expressions.values import UNKNOWN
 from levada.migrate.files.layout import Slot
 from levada.migrate.gaps import Fault, GapError, Opening
 from levada.migrate.model import Library, Routine, Stage, Type
-from levada.migrate.pipeline import Pipeline
 from levada.migrate.stages.base import Need
+from levada.migrate.translation.answers import Site, stage_opening
+from levada.migrate.translation.pipeline import Pipeline
 
 ROWS = "rows"
 """The one input of an expression or a routine, which has a column for each name."""

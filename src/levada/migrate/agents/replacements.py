@@ -19,9 +19,9 @@ from levada.migrate.expressions.values import BIGINT, NULL
 from levada.migrate.files.layout import Slot
 from levada.migrate.gaps import Answer
 from levada.migrate.model import Link, Stage
-from levada.migrate.pipeline import Pipeline
-from levada.migrate.rows import Field, OrderKey, Rows
 from levada.migrate.stages.ordering import link_sorted
+from levada.migrate.translation.pipeline import Pipeline
+from levada.migrate.translation.rows import Field, OrderKey, Rows
 from levada.sql.types import DataType
 
 _NAMING = ("type", "from", "into")

@@ -14,7 +14,7 @@ from levada.migrate.model import Link, Stage
 from levada.migrate.settings import Settings
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _AROUND = {
     "before": (("beforesql", "beforeafter/before", "sqlbefore", "open"), ("beforesqlnode", "beforeafter/beforenode")),

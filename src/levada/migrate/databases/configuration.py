@@ -14,7 +14,7 @@ from levada.document.params import Bindings
 from levada.document.reader import Reader
 from levada.errors import LevadaError, located
 from levada.spec import Spec, Text
-from levada.sql.parse import parse_type
+from levada.sql.syntax.parse import parse_type
 
 
 class TableRule(Struct, kw_only=True, frozen=True):

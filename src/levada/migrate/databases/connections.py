@@ -10,12 +10,12 @@ from levada.migrate.assumptions import databases as assumed
 from levada.migrate.databases.properties import Properties
 from levada.migrate.databases.vendors import Vendor, vendor_named
 from levada.migrate.model import Stage
-from levada.migrate.parameters import REFERENCE, identifier
 from levada.migrate.settings import SECRET, Settings
+from levada.migrate.translation.parameters import REFERENCE, identifier
 from levada.portable.passwords import passwords_in
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _URLS = ("url", "jdbcurl", "connectionstring")
 _HOSTS = ("host", "hostname", "accountname")

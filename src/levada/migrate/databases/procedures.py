@@ -10,11 +10,11 @@ from levada.migrate.databases.changes import Change
 from levada.migrate.databases.reading import Read
 from levada.migrate.databases.sql_text import with_columns
 from levada.migrate.databases.writing import Write
-from levada.migrate.ends import End
 from levada.migrate.expressions import assign
 from levada.migrate.expressions.values import literal
 from levada.migrate.model import Type
-from levada.migrate.rows import Field
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.rows import Field
 
 _CALLS = ("procedurecallsyntax", "callsyntax", "callstatement")
 _STATUS = {"proccode": literal(0), "procmess": literal("")}

@@ -14,11 +14,11 @@ from levada.migrate.databases.sparse import once_for_all
 from levada.migrate.databases.sql_text import external_name, split, template, tidied, verb_of
 from levada.migrate.databases.syntax import ParsedSql
 from levada.migrate.databases.vendors import FAMILIES
-from levada.migrate.ends import End
 from levada.migrate.expressions import assign, spark_type
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage, Type
-from levada.migrate.rows import Field, declared_further_on
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.rows import Field, declared_further_on
 
 _QUERIES = ("selectstatement", "query", "sqlprimary", "usersql", "fullsql", "sql", "fullygensql", "sqlbuildersql")
 _UNKNOWN = Type("unknown")

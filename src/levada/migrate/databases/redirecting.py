@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from levada.migrate.databases.configuration import TableRule
-from levada.migrate.ends import End
 from levada.migrate.expressions import quoted_name
 from levada.migrate.files.paths import with_defaults
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link
-from levada.migrate.parameters import REFERENCE
-from levada.migrate.rows import Rows
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.parameters import REFERENCE
+from levada.migrate.translation.rows import Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _MODES = {"full": "overwrite", "incremental": "append"}
 _OWN_SQL = ("beforeSql", "afterSql")

@@ -10,13 +10,13 @@ from levada.migrate.databases.properties import Properties
 from levada.migrate.expressions import Value, assign
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Type
-from levada.migrate.parameters import identifier
-from levada.migrate.rows import Field, Part, Rows, parts_in
+from levada.migrate.translation.parameters import identifier
+from levada.migrate.translation.rows import Field, Part, Rows, parts_in
 
 if TYPE_CHECKING:
     from levada.migrate.databases.access import Access
     from levada.migrate.databases.changes import Change
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _CODE = "coalesce(try_cast(regexp_extract(reason, '(?:ORA-|SQLCODE[=:] ?)(-?[0-9]+)', 1) AS int), -1)"
 _NOT_A_CHAIN = "refused rows can pass only through a chain of stages to one target"

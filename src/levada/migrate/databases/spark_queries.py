@@ -13,14 +13,14 @@ from levada.migrate.assumptions import databases as assumed
 from levada.migrate.databases.redirecting import check_no_sql, configuration_gap, place_of, rule_for
 from levada.migrate.databases.syntax import ParsedSql
 from levada.migrate.databases.vendors import vendor_named
-from levada.migrate.ends import End
 from levada.migrate.expressions import quoted_name, spark_type
 from levada.migrate.model import Link
-from levada.migrate.rows import Field, OrderKey, Part, Rows
 from levada.migrate.stages.base import Need
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.rows import Field, OrderKey, Part, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def _spark_sql(parsed: ParsedSql, names: dict[str, str]) -> str:

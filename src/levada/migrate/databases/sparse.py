@@ -20,7 +20,7 @@ from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Type
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _BOUND = r"yy(\d+)yy"
 _MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}

@@ -10,21 +10,21 @@ from levada.document.files import decoded
 from levada.document.tree import MAX_BYTES
 from levada.errors import LevadaError
 from levada.migrate.assumptions import databases as assumed
-from levada.migrate.beside import SQL_SUFFIXES, file_beside
 from levada.migrate.databases.connections import secret_of
 from levada.migrate.databases.properties import Properties, is_on
 from levada.migrate.databases.vendors import Vendor
 from levada.migrate.files.paths import with_defaults
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column
-from levada.migrate.parameters import REFERENCE
 from levada.migrate.readers.secrets import SQL_PASSWORD, without_sql_passwords
 from levada.migrate.settings import SECRET
-from levada.portable.database_dialects import DIALECTS
-from levada.portable.database_text import statements_in
+from levada.migrate.translation.beside import SQL_SUFFIXES, file_beside
+from levada.migrate.translation.parameters import REFERENCE
+from levada.portable.databases.dialects import DIALECTS
+from levada.portable.databases.text import statements_in
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _QUOTED = r"""--[^\n]*|/\*.*?\*/|'(?:''|[^'])*'|"[^"]*\""""
 _MARKER = r"""\bORCHESTRATE\s*\.\s*(?P<named>"[^"]+"|[\w$#]+)|(?<![:\w\]]):(?P<own>"[^"]+"|\w[\w$#]*)|\?"""

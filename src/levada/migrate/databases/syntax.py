@@ -11,7 +11,7 @@ from sqlglot.optimizer.scope import Scope, build_scope
 
 from levada.migrate.databases.sql_text import outside_quotes
 from levada.migrate.databases.vendors import Vendor
-from levada.migrate.parameters import REFERENCE
+from levada.migrate.translation.parameters import REFERENCE
 
 MAX_PARSED = 50_000
 """Characters. Longer SQL runs like any other, but its lineage is not worked out."""

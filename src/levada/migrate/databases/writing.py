@@ -17,7 +17,7 @@ from levada.migrate.databases.syntax import ParsedSql
 from levada.migrate.expressions import quoted_name, text_literal
 from levada.migrate.files.writing import columns_of, target_end
 from levada.migrate.model import Link
-from levada.migrate.rows import Field, Rows
+from levada.migrate.translation.rows import Field, Rows
 
 _ACTIONS = ("append", "create", "replace", "truncate")
 _WRITE_MODES = {"append": "incremental", "insert_new": "incremental", "delete_insert": "upsert"}

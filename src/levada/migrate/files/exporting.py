@@ -14,7 +14,7 @@ from levada.migrate.files.importing import null_text
 from levada.migrate.files.layout import Layout, Slot
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Type
-from levada.migrate.scope import RowScope
+from levada.migrate.translation.scope import RowScope
 
 _FIRST_EXPONENT_SCALE = 7
 """From this scale on, Spark may write a small decimal as `1E-7`."""

@@ -12,10 +12,10 @@ from levada.migrate.expressions.values import TEXT, literal
 from levada.migrate.files.code_pages import BYTES, translated
 from levada.migrate.files.layout import Layout, Slot
 from levada.migrate.gaps import GapError
-from levada.migrate.rows import Field, Rows
+from levada.migrate.translation.rows import Field, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def imported(rows: Rows, record: str, layout: Layout, link: str, pipeline: Pipeline) -> tuple[Rows, str]:

@@ -6,10 +6,10 @@ import re
 from typing import TYPE_CHECKING
 
 from levada.migrate.gaps import GapError
-from levada.migrate.parameters import REFERENCE, identifier
+from levada.migrate.translation.parameters import REFERENCE, identifier
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def path_of(written: str, pipeline: Pipeline) -> str:

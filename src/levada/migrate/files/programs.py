@@ -7,7 +7,7 @@ from msgspec import Struct
 from levada.migrate.files import commands
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Job, Parameter, Stage
-from levada.migrate.parameters import identifier
+from levada.migrate.translation.parameters import identifier
 
 _FOLDER = "program_folder"
 

@@ -9,7 +9,6 @@ from msgspec import Struct, structs
 from levada.document.tree import plain_text
 from levada.migrate.assumptions import files as assumed
 from levada.migrate.databases.redirecting import configuration_gap, rule_for
-from levada.migrate.ends import End, Medium
 from levada.migrate.expressions import Value, assign, default_of
 from levada.migrate.expressions.values import BIGINT, TEXT
 from levada.migrate.files.code_pages import as_bytes
@@ -18,11 +17,12 @@ from levada.migrate.files.layout import Layout
 from levada.migrate.files.paths import is_nowhere, path_of
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link
-from levada.migrate.rows import Field, OrderKey, Rows, declared_fields
 from levada.migrate.stages.base import Need
+from levada.migrate.translation.ends import End, Medium
+from levada.migrate.translation.rows import Field, OrderKey, Rows, declared_fields
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _LONGEST_REPEAT = 1000
 

@@ -6,7 +6,6 @@ import re
 from typing import TYPE_CHECKING
 
 from levada.migrate.assumptions import files as assumed
-from levada.migrate.beside import file_beside
 from levada.migrate.expressions import parse_schema_type
 from levada.migrate.files.paths import with_defaults
 from levada.migrate.gaps import GapError
@@ -14,9 +13,10 @@ from levada.migrate.model import Column
 from levada.migrate.readers.formats import parse_format
 from levada.migrate.readers.limits import Broken
 from levada.migrate.settings import Settings
+from levada.migrate.translation.beside import file_beside
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _MOST_BYTES = 2**20
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""

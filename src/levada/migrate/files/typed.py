@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from levada.migrate.ends import End, Medium
 from levada.migrate.files.writing import target_end
 from levada.migrate.model import Link
-from levada.migrate.rows import Rows, declared_fields
+from levada.migrate.translation.ends import End, Medium
+from levada.migrate.translation.rows import Rows, declared_fields
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def read_typed(link: Link, medium: Medium, location: str, spec: dict[str, Any], pipeline: Pipeline) -> Rows:

@@ -8,7 +8,6 @@ from msgspec import Struct, structs
 
 from levada.document.tree import plain_text
 from levada.migrate.assumptions import files as assumed
-from levada.migrate.ends import End, Medium
 from levada.migrate.expressions import quoted_name
 from levada.migrate.files.code_pages import as_bytes
 from levada.migrate.files.exporting import exported, field_text, header_of
@@ -16,10 +15,11 @@ from levada.migrate.files.layout import Layout
 from levada.migrate.files.paths import is_nowhere, is_on_windows, path_of
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Type
-from levada.migrate.rows import Rows
+from levada.migrate.translation.ends import End, Medium
+from levada.migrate.translation.rows import Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def columns_of(link: Link, rows: Rows) -> list[Column]:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from levada.migrate.conversion import Converted
-from levada.migrate.ends import End
 from levada.migrate.expressions import spark_type
 from levada.migrate.files.layout import Layout
 from levada.migrate.reports.places import Places
-from levada.migrate.rows import free_name
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.rows import free_name
 
 _HIVE = "org.apache.hadoop.hive"
 _TEXT_FORMATS = "org.apache.hadoop.mapred.TextInputFormat", f"{_HIVE}.ql.io.HiveIgnoreKeyTextOutputFormat"

@@ -14,7 +14,7 @@ from levada.migrate.gaps import Gap
 from levada.migrate.reports.entries import RUNNABLE, Entry
 from levada.migrate.settings import SECRET
 from levada.runner.export.printing import part_of
-from levada.runner.run import reported
+from levada.runner.running.run import reported
 from levada.runner.workflows.loading import load_workflow
 
 Document = dict[str, Any]

@@ -11,7 +11,6 @@ import msgspec
 from levada.document.tree import plain_text
 from levada.errors import LevadaError
 from levada.migrate.conversion import Converted, convert_job
-from levada.migrate.ends import ENDS_FILE, ends_text
 from levada.migrate.folders import folder_of
 from levada.migrate.gaps import Gap
 from levada.migrate.model import Job, Library, Unreadable
@@ -25,6 +24,7 @@ from levada.migrate.reports.places import Places
 from levada.migrate.reports.stage_notes import notes_by_part, stages_by_part
 from levada.migrate.reports.tracing import Tracing
 from levada.migrate.reports.yaml_text import yaml_text
+from levada.migrate.translation.ends import ENDS_FILE, ends_text
 from levada.runner.export.pyspark import sealed_script
 
 _FIRST_KEYS = ("name", "description", "x-notes", "x-review", "gaps")

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from levada.migrate.conversion import Converted
-from levada.migrate.ends import End
 from levada.migrate.model import Column, Link
 from levada.migrate.reports import markdown as md
 from levada.migrate.reports.entries import Entry
 from levada.migrate.reports.tracing import Origin, Trace, Tracing
+from levada.migrate.translation.ends import End
 
 _MOST_SHOWN = 12
 _CONDITIONS = ("constraint", "condition", "triggerexpression")

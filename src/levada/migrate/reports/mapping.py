@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from levada.migrate.conversion import Converted
-from levada.migrate.ends import End
 from levada.migrate.expressions import spark_type
 from levada.migrate.model import Column
 from levada.migrate.reports.catalog import table_inputs
 from levada.migrate.reports.lineage_page import type_name
 from levada.migrate.reports.places import Places
 from levada.migrate.reports.tracing import Tracing
+from levada.migrate.translation.ends import End
 
 
 def mapping_of(converted: Converted, tracing: Tracing, places: Places) -> dict[str, Any]:

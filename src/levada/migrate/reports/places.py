@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from levada.migrate.ends import End
 from levada.migrate.model import Job, Library
-from levada.migrate.parameters import REFERENCE, Parameters
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.parameters import REFERENCE, Parameters
 
 _NO_VALUE = (None, "$PROJDEF", "$ENV", "$UNSET")
 

@@ -8,7 +8,7 @@ from levada import pycode
 from levada.migrate.conversion import Converted
 from levada.migrate.gaps import Gap
 from levada.migrate.reports.checking import Document, required_params
-from levada.migrate.writing import notes_by_stage
+from levada.migrate.translation.writing import notes_by_stage
 
 _ON_AWS = """It needs only PySpark 3.3 or later{drivers}. Upload it to S3, and then:
 

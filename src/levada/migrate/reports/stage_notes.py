@@ -6,7 +6,7 @@ from typing import Any
 
 from levada.document.tree import plain_text
 from levada.migrate.conversion import Converted
-from levada.migrate.writing import notes_by_stage
+from levada.migrate.translation.writing import notes_by_stage
 
 
 def stages_by_part(document: dict[str, Any], converted: Converted) -> dict[str, str]:

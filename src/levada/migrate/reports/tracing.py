@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from levada.migrate.conversion import Converted
-from levada.migrate.ends import End
 from levada.migrate.model import Column, Link, Stage
 from levada.migrate.settings import Setting
+from levada.migrate.translation.ends import End
 
 _TOKEN = re.compile(r""""[^"]*"|'[^']*'|([^\W\d][\w$#]*(?:\.[\w$#]+)*)(?!\s*\(|[\w$#])""")
 _COPY = re.compile(r"(?:[\w$#]+\.)*[^\W\d][\w$#]*")

@@ -10,9 +10,9 @@ from levada.migrate.expressions import text_literal
 from levada.migrate.folders import folder_of
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Job, Library, Parameter, ParameterSet
-from levada.migrate.parameters import Parameters, identifier
 from levada.migrate.sequences.draft import Draft, Keys
 from levada.migrate.sequences.pieces import Pieces, Slot, as_value, fixed_text
+from levada.migrate.translation.parameters import Parameters, identifier
 
 _ELSEWHERE = ("$PROJDEF", "$ENV", "$UNSET")
 _HOW_IT_RUNS = ("$APT_CONFIG_FILE", "$APT_DUMP_SCORE")

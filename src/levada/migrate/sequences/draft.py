@@ -13,9 +13,9 @@ from levada.migrate.expressions.conversions import as_text
 from levada.migrate.expressions.values import BIGINT, TEXT
 from levada.migrate.gaps import Findings, GapError
 from levada.migrate.model import Job, Library, Routine, Stage
-from levada.migrate.parameters import Parameters, identifier
 from levada.migrate.sequences.pieces import Pieces, Slot, as_value, fixed_text, merged, piece_of
 from levada.migrate.settings import SECRET
+from levada.migrate.translation.parameters import Parameters, identifier
 
 Keys = dict[str, Any]
 """A task, or part of one, as the document has it."""

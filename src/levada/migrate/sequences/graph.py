@@ -16,10 +16,10 @@ from levada.migrate.expressions import Value
 from levada.migrate.expressions.operators import joined
 from levada.migrate.expressions.values import BOOLEAN
 from levada.migrate.gaps import GapError
-from levada.migrate.harmless import check_understood
 from levada.migrate.model import Link, Stage
 from levada.migrate.sequences.draft import Draft, Keys
-from levada.migrate.writing import notes_by_stage
+from levada.migrate.translation.harmless import check_understood
+from levada.migrate.translation.writing import notes_by_stage
 
 ENDINGS = ("ok", "warning", "failed")
 START_LOOP, END_LOOP = "CStartLoopActivity", "CEndLoopActivity"

@@ -7,10 +7,10 @@ import re
 from levada.document.tree import plain_text
 from levada.migrate.assumptions import sequences as assumed
 from levada.migrate.gaps import GapError
-from levada.migrate.parameters import identifier
-from levada.migrate.rows import free_name
 from levada.migrate.sequences.draft import UNWRITABLE, Draft, Keys
 from levada.migrate.sequences.pieces import Pieces, Slot, stripped
+from levada.migrate.translation.parameters import identifier
+from levada.migrate.translation.rows import free_name
 
 # What the shell would have acted on, had a value been pasted in at such a place.
 _ACTIVE = {"": r"""[;&|<>()$`\\"'\n]|^~""", '"': r"""[$`"]""", "'": "'", "<<": "[$`]"}

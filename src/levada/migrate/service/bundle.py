@@ -15,7 +15,6 @@ import msgspec
 from msgspec import Struct, field
 
 from levada.errors import LevadaError
-from levada.migrate.beside import SQL_SUFFIXES, path_beside, plain_file_start
 from levada.migrate.databases.configuration import TableConfiguration
 from levada.migrate.readers import read_export
 from levada.migrate.readers.files import project_files
@@ -23,6 +22,7 @@ from levada.migrate.readers.limits import MAX_MEMBERS
 from levada.migrate.service import limits
 from levada.migrate.service.assisting import Wishes
 from levada.migrate.service.packing import packed
+from levada.migrate.translation.beside import SQL_SUFFIXES, path_beside, plain_file_start
 
 _MANIFEST = "levada-request.json"
 _SCHEMA_START = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:\s|//[^\n]*+)*+record\s*+[({]")

@@ -11,16 +11,16 @@ from levada.migrate.assumptions import links as assumed
 from levada.migrate.expressions import Value, assign, column, default_of, quoted_name
 from levada.migrate.expressions.values import BIGINT, DOUBLE, PLAIN, cast
 from levada.migrate.gaps import GapError
-from levada.migrate.keys import differs_from_neighbour, key_columns, keys_of, order_keys
 from levada.migrate.model import Link, Stage, Type
-from levada.migrate.rows import Field, OrderKey, Rows, free_name
-from levada.migrate.scope import RowScope
 from levada.migrate.settings import Setting, Settings
 from levada.migrate.stages.base import Need, rule
 from levada.migrate.stages.ordering import is_grouped
+from levada.migrate.translation.keys import differs_from_neighbour, key_columns, keys_of, order_keys
+from levada.migrate.translation.rows import Field, OrderKey, Rows, free_name
+from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _MEASURES = {
     "sum": "sum({x})",

@@ -11,7 +11,7 @@ from msgspec import Struct
 from levada.migrate.model import Link, Stage
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 class Need(IntEnum):

@@ -8,7 +8,11 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from levada.migrate.assumptions import lookups as assumed
-from levada.migrate.comparing import (
+from levada.migrate.expressions import column, default_of, quoted_name
+from levada.migrate.expressions.values import INT
+from levada.migrate.model import Stage, Type
+from levada.migrate.stages.base import rule, uses_order
+from levada.migrate.translation.comparing import (
     KINDS,
     Compared,
     codes_of,
@@ -19,16 +23,12 @@ from levada.migrate.comparing import (
     same,
     with_named,
 )
-from levada.migrate.expressions import column, default_of, quoted_name
-from levada.migrate.expressions.values import INT
-from levada.migrate.keys import Key
-from levada.migrate.model import Stage, Type
-from levada.migrate.references import Match
-from levada.migrate.rows import Field, OrderKey, Rows
-from levada.migrate.stages.base import rule, uses_order
+from levada.migrate.translation.keys import Key
+from levada.migrate.translation.references import Match
+from levada.migrate.translation.rows import Field, OrderKey, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _CODE = Type("integer", 8, name="TinyInt")
 _NATIVE = {"copy": "unchanged", "insert": "insert", "delete": "delete", "edit": "update"}

@@ -9,11 +9,11 @@ from levada.migrate.expressions import assign, formatted
 from levada.migrate.expressions.values import TEXT
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Stage, Type
-from levada.migrate.rows import Field, Rows
 from levada.migrate.stages.base import rule
+from levada.migrate.translation.rows import Field, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def _summed(stage: Stage, rows: Rows) -> list[Field]:

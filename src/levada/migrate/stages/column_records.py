@@ -12,11 +12,11 @@ from levada.migrate.files.layout import Layout, layout_of
 from levada.migrate.files.schema_files import described
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
-from levada.migrate.rows import Field, Rows
 from levada.migrate.stages.base import rule
+from levada.migrate.translation.rows import Field, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _WITH_REJECTS = range(1, 3)
 _REJECT_MODES = ("rejects", "saverejects-failrejects", "failrejects-saverejects", "saverejects", "failrejects")

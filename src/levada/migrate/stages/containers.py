@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from levada.migrate.containers import BOUNDARY, UNOPENED
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Stage
 from levada.migrate.stages.base import ANY, rule
+from levada.migrate.translation.containers import BOUNDARY, UNOPENED
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 @rule(BOUNDARY)

@@ -14,7 +14,7 @@ from levada.migrate.stages.base import ANY, OPTIONAL, Need, rule
 from levada.migrate.stages.sequential import keeps_sort
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _PATHS = ("dataset", "fileset", "table", "lookupfileset", "save", "file")
 _POLICIES = ("datasetmode", "append-overwrite", "updatepolicy", "update_policy", "filesetmode")

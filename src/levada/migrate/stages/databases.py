@@ -18,7 +18,7 @@ from levada.migrate.model import Link, Stage
 from levada.migrate.stages.base import ANY, Need, rule
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def _need(link: Link, further: Need) -> Need:

@@ -12,16 +12,16 @@ from levada.migrate.assumptions import lookups as assumed
 from levada.migrate.expressions import Node, Value, assign, column, default_of, quoted_name, translate
 from levada.migrate.expressions.values import BIGINT, NULL
 from levada.migrate.gaps import GapError
-from levada.migrate.key_sources import KeySource, ignore_key_source
 from levada.migrate.model import Column, Link, Stage
-from levada.migrate.references import Match, stream_and_references, with_mentioned
-from levada.migrate.rows import Field, OrderKey, Rows
-from levada.migrate.scope import RowScope
 from levada.migrate.stages.base import rule, uses_order
 from levada.migrate.transformer.scope import RUNNING
+from levada.migrate.translation.key_sources import KeySource, ignore_key_source
+from levada.migrate.translation.references import Match, stream_and_references, with_mentioned
+from levada.migrate.translation.rows import Field, OrderKey, Rows
+from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _PURPOSES = ("surrogate", "business", "type1", "type2", "current", "effective", "expir", "chain")
 """In the order of their codes, from 1."""

@@ -6,7 +6,6 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from levada.migrate.assumptions import files as assumed
-from levada.migrate.ends import Medium
 from levada.migrate.files.code_pages import with_map
 from levada.migrate.files.layout import Layout, Slot
 from levada.migrate.files.paths import path_of
@@ -18,9 +17,10 @@ from levada.migrate.model import Column, Link, Stage
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import ANY, OPTIONAL, rule
 from levada.migrate.stages.sequential import keeps_sort
+from levada.migrate.translation.ends import Medium
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _STORES = {
     "s3": """AmazonS3 AmazonS3PX AmazonS3ConnectorPX generics3 CloudObjectStorage CloudObjectStoragePX

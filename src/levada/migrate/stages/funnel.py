@@ -10,13 +10,13 @@ from levada.document.tree import plain_text
 from levada.migrate.assumptions import links as assumed
 from levada.migrate.expressions import assign, quoted_name
 from levada.migrate.gaps import GapError
-from levada.migrate.keys import key_columns, keys_of, order_keys
 from levada.migrate.model import Link, Stage
-from levada.migrate.rows import Field, OrderKey, Rows, SharedSchema
 from levada.migrate.stages.base import ANY, SOME, Need, rule
+from levada.migrate.translation.keys import key_columns, keys_of, order_keys
+from levada.migrate.translation.rows import Field, OrderKey, Rows, SharedSchema
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 @rule("PxCopy", outputs=ANY)

@@ -5,19 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from levada.migrate.assumptions import links
-from levada.migrate.ends import End
 from levada.migrate.expressions import assign
 from levada.migrate.files.schema_files import described
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
-from levada.migrate.rows import Field, OrderKey, Rows
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import NONE, Need, rule
 from levada.migrate.stages.numeric_settings import count_of
 from levada.migrate.stages.recipes import Recipe, is_constant
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.rows import Field, OrderKey, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _NUMBER = "_row"
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from levada.migrate.gaps import GapError
-from levada.migrate.harmless import check_settings
 from levada.migrate.model import Link, Stage
 from levada.migrate.readers.formats import parse_operator, unquoted
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import ANY, RULES, Need, rule
+from levada.migrate.translation.harmless import check_settings
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _PARTITIONERS = ("hash", "same", "roundrobin", "random", "modulus", "entire", "range")
 _TYPES = {

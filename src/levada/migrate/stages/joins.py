@@ -10,15 +10,15 @@ from msgspec import structs
 from levada.migrate.assumptions import links as assumed
 from levada.migrate.expressions import default_of
 from levada.migrate.gaps import GapError
-from levada.migrate.keys import Key, key_columns, matching, order_keys, required_keys
 from levada.migrate.model import Link, Stage
-from levada.migrate.references import with_mentioned
-from levada.migrate.rows import Field, Rows
 from levada.migrate.stages.base import SOME, Need, rule, uses_order
 from levada.migrate.stages.modify import by_name
+from levada.migrate.translation.keys import Key, key_columns, matching, order_keys, required_keys
+from levada.migrate.translation.references import with_mentioned
+from levada.migrate.translation.rows import Field, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _HOW = {"innerjoin": "inner", "leftouterjoin": "left", "rightouterjoin": "right", "fullouterjoin": "full"}
 _SEVERAL = range(2, 10_000)

@@ -10,12 +10,12 @@ from levada.migrate.expressions import assign, condition, quoted_name
 from levada.migrate.expressions.values import BOOLEAN
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage
-from levada.migrate.references import Match, stream_and_references, with_mentioned
-from levada.migrate.rows import Rows
 from levada.migrate.stages.base import SOME, Need, rule
+from levada.migrate.translation.references import Match, stream_and_references, with_mentioned
+from levada.migrate.translation.rows import Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def _takes_all(link: Link) -> bool:

@@ -10,12 +10,12 @@ from levada.migrate.assumptions import processing as assumed
 from levada.migrate.expressions import Specification, Value, assign, conversion, modify_spec
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage, Type
-from levada.migrate.rows import Field, Rows
-from levada.migrate.scope import RowScope
 from levada.migrate.stages.base import rule
+from levada.migrate.translation.rows import Field, Rows
+from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def _specifications(stage: Stage) -> list[Specification]:

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 from levada.migrate.assumptions import links as assumed
 from levada.migrate.expressions import column, quoted_name
 from levada.migrate.gaps import GapError
-from levada.migrate.keys import (
+from levada.migrate.model import Link, Stage, Type
+from levada.migrate.settings import Settings
+from levada.migrate.stages.base import Need, rule, uses_order
+from levada.migrate.translation.keys import (
     Key,
     differs_from_neighbour,
     key_columns,
@@ -18,13 +21,10 @@ from levada.migrate.keys import (
     required_keys,
     sort_keys_of,
 )
-from levada.migrate.model import Link, Stage, Type
-from levada.migrate.rows import Field, OrderKey, Rows
-from levada.migrate.settings import Settings
-from levada.migrate.stages.base import Need, rule, uses_order
+from levada.migrate.translation.rows import Field, OrderKey, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _FLAG = Type("integer", 8, name="TinyInt")
 

@@ -11,7 +11,7 @@ from levada.migrate.stages.base import NONE, ignores_order, rule
 from levada.migrate.stages.funnel import copy
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _ROW_BY_ROW = {"PxCopy", "PxFilter", "PxSwitch", "PxModify", "PxPeek", "PxLookup", "PxChecksum", "ContainerLink"}
 _ROW_BY_ROW |= {"CTransformerStage", "PxColumnImport", "PxColumnExport", "PxWaveGenerator"}

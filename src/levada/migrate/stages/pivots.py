@@ -10,18 +10,18 @@ from levada.migrate.assumptions import processing as assumed
 from levada.migrate.expressions import Value, assign, default_of, parse_schema_type, quoted_name
 from levada.migrate.expressions.values import BIGINT, DOUBLE, NUMERIC
 from levada.migrate.gaps import GapError
-from levada.migrate.keys import Key, differs_from_neighbour, order_keys
 from levada.migrate.model import Column, Link, Stage, Type
 from levada.migrate.readers.formats import parse_operator
-from levada.migrate.rows import Field, OrderKey, Rows, free_name
-from levada.migrate.scope import RowScope
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import Need, rule
 from levada.migrate.stages.modify import with_fields
 from levada.migrate.stages.ordering import is_grouped
+from levada.migrate.translation.keys import Key, differs_from_neighbour, order_keys
+from levada.migrate.translation.rows import Field, OrderKey, Rows, free_name
+from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _CALL = re.compile(r"(?i)(?:vertical)?pivot\(\s*([\w$#.]+)\s*\)")
 _AGGREGATES = {"average": "avg", "avg": "avg", "mean": "avg", "count": "count", "max": "max", "min": "min"}

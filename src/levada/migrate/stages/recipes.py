@@ -14,10 +14,10 @@ from levada.migrate.expressions.temporal import time_of
 from levada.migrate.expressions.values import BIGINT, DATE, DOUBLE, TEXT, TIMESTAMP, cast, literal, range_of
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Type
-from levada.migrate.parameters import REFERENCE
-from levada.migrate.scope import RowScope
 from levada.migrate.settings import Settings
 from levada.migrate.stages.numeric_settings import number_sql
+from levada.migrate.translation.parameters import REFERENCE
+from levada.migrate.translation.scope import RowScope
 
 _ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase
 _LONGEST_UNBOUNDED = 32

@@ -12,14 +12,14 @@ from levada.migrate.expressions import Value, assign, filter_condition, operator
 from levada.migrate.expressions.values import BOOLEAN, INT, NUMERIC, literal
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage
-from levada.migrate.parameters import REFERENCE
 from levada.migrate.readers.formats import unquoted
-from levada.migrate.rows import OrderKey, Rows, failure
-from levada.migrate.scope import RowScope
 from levada.migrate.stages.base import SOME, Need, rule
+from levada.migrate.translation.parameters import REFERENCE
+from levada.migrate.translation.rows import OrderKey, Rows, failure
+from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _WORDS = re.compile(r"""'[^']*'|"[^"]*"|#[\w$.]+#|(?P<name>(?<![\w$.])[^\W\d][\w$.]*)""")
 _KEYWORDS = frozenset({"and", "or", "not", "is", "null", "like", "between", "true", "false"})

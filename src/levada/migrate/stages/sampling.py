@@ -12,13 +12,13 @@ from levada.migrate.expressions.values import TEXT
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage
 from levada.migrate.readers.formats import unquoted, with_escapes_resolved
-from levada.migrate.rows import Field, Rows
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import SOME, Need, rule, uses_order
 from levada.migrate.stages.numeric_settings import count_of, count_sql, number_sql
+from levada.migrate.translation.rows import Field, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _MOST_PRINTED = 1000
 _DELIMITERS = {"": " ", "space": " ", "nl": "\n", "tab": "\t"}

@@ -17,7 +17,7 @@ from levada.migrate.settings import Settings
 from levada.migrate.stages.base import NONE, OPTIONAL, Need, rule
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _HOW_IT_RUNS = "keeppartitions reportprogress readers multinode nocleanup selection schema stripbom"
 _MODES = {"overwrite": "overwrite", "append": "append", "create": "error", "": "error"}

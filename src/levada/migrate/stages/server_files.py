@@ -16,12 +16,12 @@ from levada.migrate.files.typed import read_typed, write_typed
 from levada.migrate.files.writing import FileWrite
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
-from levada.migrate.rows import Rows
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import ANY, Need, rule
+from levada.migrate.translation.rows import Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _OF_TEXT_FILES = """backup enforcemetadata writetime waitforreader flushrow readtimeout waitforwriter suppresstruncwarn
 unicodebom unicodeswapped"""

@@ -10,14 +10,14 @@ from levada.migrate.expressions import Value, assign, column, quoted_name, trans
 from levada.migrate.expressions.conversions import as_number
 from levada.migrate.expressions.values import BIGINT, DOUBLE
 from levada.migrate.gaps import GapError
-from levada.migrate.keys import Key, key_columns, order_keys
 from levada.migrate.model import Column, Link, Stage, Type
-from levada.migrate.rows import OrderKey, Rows, declared_fields, free_name
-from levada.migrate.scope import RowScope
 from levada.migrate.stages.base import SOME, Need, rule, uses_order
+from levada.migrate.translation.keys import Key, key_columns, order_keys
+from levada.migrate.translation.rows import OrderKey, Rows, declared_fields, free_name
+from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _BUFFERS = ("buffersize", "timeout", "ipctimeout")
 _MEASURES = {"sum": "sum", "min": "min", "minimum": "min", "max": "max", "maximum": "max", "count": "count"}

@@ -17,7 +17,7 @@ from levada.migrate.transformer.outputs import Transformation, depends_on_order
 from levada.migrate.transformer.scope import TransformerScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def reference_need(link: Link) -> Need:

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from levada.migrate.assumptions import files as assumed
-from levada.migrate.ends import End
 from levada.migrate.expressions import assign
 from levada.migrate.files.paths import path_of
 from levada.migrate.files.typed import write_typed
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage
-from levada.migrate.rows import Field
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import ANY, rule
 from levada.migrate.stages.sequential import keeps_sort
+from levada.migrate.translation.ends import End
+from levada.migrate.translation.rows import Field
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _OF_THE_EDITOR = """heap_size use_template_file_for_design_time template_data_area template_file auto_size_columns
 set_for_links sheet_number doc_type skip_null_row"""

@@ -11,13 +11,13 @@ from levada.migrate.assumptions import processing as assumed
 from levada.migrate.expressions import default_of, operators
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Stage, Type
-from levada.migrate.rows import Field, OrderKey, Rows
-from levada.migrate.scope import RowScope
 from levada.migrate.stages.base import ANY, rule, uses_order
 from levada.migrate.stages.modify import by_name, with_fields
+from levada.migrate.translation.rows import Field, OrderKey, Rows
+from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def _send(stage: Stage, rows: Rows, fields: list[Field], pipeline: Pipeline) -> None:

@@ -10,15 +10,15 @@ from levada.migrate.assumptions import links
 from levada.migrate.expressions import assign, quoted_name
 from levada.migrate.expressions.values import BIGINT
 from levada.migrate.gaps import GapError
-from levada.migrate.key_sources import KeySource, ignore_key_source
 from levada.migrate.model import Link, Stage
-from levada.migrate.rows import Field, Rows
 from levada.migrate.stages.base import OPTIONAL, Need, rule, uses_order
 from levada.migrate.stages.generators import counted_rows
 from levada.migrate.stages.numeric_settings import count_of, count_sql
+from levada.migrate.translation.key_sources import KeySource, ignore_key_source
+from levada.migrate.translation.rows import Field, Rows
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def _send(link: Link, rows: Rows, keys: Sequence[Field], pipeline: Pipeline) -> None:

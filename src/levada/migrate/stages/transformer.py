@@ -6,16 +6,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from levada.migrate.gaps import GapError
-from levada.migrate.key_sources import ignore_key_source
 from levada.migrate.model import Link, Stage
 from levada.migrate.stages.base import ANY, SOME, Need, rule
 from levada.migrate.stages.server_transformer import basic_need, server_transformer
 from levada.migrate.transformer.outputs import Transformation, depends_on_order
 from levada.migrate.transformer.scope import TransformerScope
 from levada.migrate.transformer.surrogates import next_surrogate_key
+from levada.migrate.translation.key_sources import ignore_key_source
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 
 def _need(link: Link, further: Need) -> Need:

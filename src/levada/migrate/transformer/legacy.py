@@ -12,10 +12,10 @@ from levada.migrate.expressions import Node, unhandled_nulls
 from levada.migrate.expressions.syntax import walk
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Stage
-from levada.migrate.rows import Rows
 from levada.migrate.transformer.recurrences import ZERO, outcomes_of, reads
 from levada.migrate.transformer.scope import TransformerScope
 from levada.migrate.transformer.variables import Variables
+from levada.migrate.translation.rows import Rows
 
 
 def any_of(tests: Iterable[str | None]) -> str:

@@ -9,12 +9,12 @@ from levada.migrate.expressions import Node, Value, calls_in, column, parse, quo
 from levada.migrate.expressions.syntax import walk
 from levada.migrate.expressions.values import BIGINT, INT
 from levada.migrate.gaps import GapError
-from levada.migrate.keys import differs_from_neighbour
 from levada.migrate.model import Stage, Variable
-from levada.migrate.rows import OrderKey, Rows, free_name
 from levada.migrate.transformer.bounds import exact_count, is_counted, most_iterations
 from levada.migrate.transformer.scope import TransformerScope, ends_group
 from levada.migrate.transformer.variables import Variables
+from levada.migrate.translation.keys import differs_from_neighbour
+from levada.migrate.translation.rows import OrderKey, Rows, free_name
 
 MAX_ITERATIONS = 10_000_000
 

@@ -23,7 +23,7 @@ from levada.migrate.transformer.scope import CALLS_OF_ORDER, NAMES_OF_ORDER, RUN
 from levada.migrate.transformer.variables import Variables, carries_state, tree_or_none
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 _OUTROWNUM = {"@outrownum"}
 _ALL = literal(True)

@@ -13,13 +13,13 @@ from levada.migrate.expressions import Node, Value, column, translate
 from levada.migrate.expressions.syntax import walk
 from levada.migrate.expressions.values import BIGINT, BOOLEAN, literal
 from levada.migrate.gaps import GapError
-from levada.migrate.keys import differs_from_neighbour, sort_keys_of
 from levada.migrate.model import Link, Stage, Type
-from levada.migrate.rows import Rows
-from levada.migrate.scope import RowScope
+from levada.migrate.translation.keys import differs_from_neighbour, sort_keys_of
+from levada.migrate.translation.rows import Rows
+from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
-    from levada.migrate.pipeline import Pipeline
+    from levada.migrate.translation.pipeline import Pipeline
 
 RUNNING = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 NAMES_OF_ORDER = frozenset({"@inrownum", "@outrownum"})

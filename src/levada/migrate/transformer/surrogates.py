@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from levada.migrate.expressions import Node, Value, calls_in, condition, names_in
-from levada.migrate.key_sources import KeySource
 from levada.migrate.transformer.variables import tree_or_none
+from levada.migrate.translation.key_sources import KeySource
 
 if TYPE_CHECKING:
     from levada.migrate.transformer.scope import TransformerScope

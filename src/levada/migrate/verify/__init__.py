@@ -16,7 +16,7 @@ from levada.migrate.verify.dataflows import Task, verify_dataflow
 from levada.migrate.verify.folders import DOCUMENT, Listed, jobs_in
 from levada.migrate.verify.recorded import Recorded
 from levada.migrate.verify.results import Agreement, JobResult, TargetResult, Verification
-from levada.runner.run import reported
+from levada.runner.running.run import reported
 
 __all__ = ["Agreement", "JobResult", "TargetResult", "Verification", "verify"]
 

@@ -20,12 +20,12 @@ from levada.migrate.files.layout import Layout
 from levada.migrate.verify.recorded import table_source
 from levada.migrate.verify.results import Agreement, Difference
 from levada.migrate.verify.sandbox import Place
-from levada.portable.compression import compression_of, open_compressed
+from levada.portable.formats.compression import compression_of, open_compressed
 from levada.runner.diff import diff
 from levada.runner.diff.results import Row
 from levada.runner.job import Job, Request
 from levada.sql.database import scratch
-from levada.sql.duckdb_text import quote_text
+from levada.sql.printing.duckdb_text import quote_text
 
 _MOST_PAIRED = 500
 _EXAMPLES = 5

@@ -20,8 +20,8 @@ from levada.migrate.verify.results import JobResult, TargetResult
 from levada.migrate.verify.sandbox import Place, Sandbox
 from levada.plan.lowering import Step
 from levada.runner.job import Job, Request
-from levada.runner.planner import parts_of
-from levada.runner.run import reported
+from levada.runner.planning.planner import parts_of
+from levada.runner.running.run import reported
 
 
 class Task(Struct, kw_only=True):

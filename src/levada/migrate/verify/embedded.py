@@ -18,16 +18,16 @@ from levada.migrate.verify.sandbox import Sandbox
 from levada.plan import build, lowering
 from levada.plan.lineage import Lineage
 from levada.plan.nodes import Node
-from levada.portable.deliveries import Deliveries
+from levada.portable.publishing.deliveries import Deliveries
 from levada.quality.measures import row_count
 from levada.runner import showing
-from levada.runner.actions import Monitor
-from levada.runner.execution import Execution
-from levada.runner.plan import Plan
-from levada.runner.planner import parts_of
+from levada.runner.planning.plan import Plan
+from levada.runner.planning.planner import parts_of
 from levada.runner.results import PipelineResult
-from levada.runner.run import commit_for
-from levada.runner.staging import Staging
+from levada.runner.running.actions import Monitor
+from levada.runner.running.execution import Execution
+from levada.runner.running.run import commit_for
+from levada.runner.running.staging import Staging
 from levada.sql.expressions import SortKey, columns_in, literal
 
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from levada.errors import LevadaError, Location
-from levada.migrate.ends import ENDS_FILE, KeptEnd
+from levada.migrate.translation.ends import ENDS_FILE, KeptEnd
 
 DOCUMENT = "pipeline.yaml"
 _T = TypeVar("_T")

@@ -15,7 +15,7 @@ from levada.migrate.model import Type
 from levada.migrate.verify import values
 from levada.migrate.verify.sandbox import Place
 from levada.migrate.verify.tracing import Field, Tracing
-from levada.sql.parse import parse_type
+from levada.sql.syntax.parse import parse_type
 
 MISSES, NULLS, DUPLICATES = "keys that are not found", "nulls", "duplicates"
 EXTREMES, CONSTANTS, WORDS = "boundary values", "the job's own constants", "text that is not a number"

@@ -12,10 +12,10 @@ from levada.migrate.files.samples import file_bytes
 from levada.migrate.model import Type
 from levada.migrate.verify.generating import Rows
 from levada.migrate.verify.sandbox import Place, Sandbox
-from levada.portable.compression import compression_of, open_compressed
+from levada.portable.formats.compression import compression_of, open_compressed
 from levada.sql.database import scratch
-from levada.sql.duckdb_text import quote_text
-from levada.sql.parse import parse_type
+from levada.sql.printing.duckdb_text import quote_text
+from levada.sql.syntax.parse import parse_type
 from levada.sql.types import quote_identifier
 
 

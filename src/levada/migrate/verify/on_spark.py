@@ -19,8 +19,8 @@ from levada.migrate.verify import script_parts
 from levada.migrate.verify.embedded import peek_path
 from levada.migrate.verify.freezing import NOW_MICROS
 from levada.migrate.verify.sandbox import MOST_GENERATED, Place, Sandbox, as_written, query_of, url_of
-from levada.portable.spark_files import runs_here
-from levada.portable.states import StoredState
+from levada.portable.publishing.states import StoredState
+from levada.portable.spark.files import runs_here
 from levada.spec import Text
 
 _FOR_FEW_ROWS = {
@@ -155,7 +155,7 @@ class _Doors:
         return [each for each in self._sandbox.sources.values() if not each.is_file]
 
     def _stored(self, places: Sequence[Place], schema: Any, label: str, **checks: Any) -> Any:
-        from levada.portable.spark_reading import read_parquet
+        from levada.portable.spark.reading import read_parquet
 
         alike = [each for each in places if {own.name: own.type.ddl for own in each.original.declared()} == schema]
         if not places:
@@ -183,7 +183,7 @@ class _Doors:
         return self._read_database(spark, connector, options, query=named, schema=schema)
 
     def _write(self, frame: Any, path: str) -> None:
-        from levada.portable.spark_writing import write_files
+        from levada.portable.spark.writing import write_files
 
         write_files(frame, path, "parquet", (), {})
 

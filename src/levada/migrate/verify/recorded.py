@@ -19,11 +19,11 @@ from levada.errors import LevadaError, Problem, suggestion
 from levada.migrate.verify.inputs import as_parquet_path, emptied
 from levada.migrate.verify.sandbox import Place, Sandbox
 from levada.plan import build
-from levada.portable.compression import compression_of
+from levada.portable.formats.compression import compression_of
 from levada.portable.placeholders import fill_text
 from levada.runner.job import Job, Request
 from levada.spec import Path
-from levada.sql.scope import Scope
+from levada.sql.binding.scope import Scope
 
 _TABLE_SUFFIXES = (".csv", ".parquet", ".csv.gz", ".ds.csv", ".ds.parquet")
 

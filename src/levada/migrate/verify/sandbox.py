@@ -12,13 +12,13 @@ from typing import Any
 from msgspec import Struct, structs
 
 from levada.connectors.base import Destination, Source
-from levada.connectors.folder import FolderDestination
-from levada.connectors.generated import RangeSource, RowsSource
-from levada.connectors.parquet import ParquetSource
-from levada.connectors.txt import TextReadOptions, TextSource
+from levada.connectors.files.folder import FolderDestination
+from levada.connectors.formats.parquet import ParquetSource
+from levada.connectors.formats.txt import TextReadOptions, TextSource
+from levada.connectors.memory.generated import RangeSource, RowsSource
 from levada.document.tree import Tree
-from levada.migrate.ends import KeptEnd
 from levada.migrate.files.layout import Layout
+from levada.migrate.translation.ends import KeptEnd
 from levada.migrate.verify.freezing import NOW_MICROS, without_chance
 from levada.migrate.verify.stand_ins import SentRows, StoredRows, UnswappedSource
 from levada.runner.job import Job

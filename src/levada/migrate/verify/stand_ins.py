@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar
 from msgspec import structs
 
 from levada.connectors.base import REJECT_FIELDS, Destination, Reading, Source
-from levada.connectors.parquet import ParquetSource
+from levada.connectors.formats.parquet import ParquetSource
 from levada.connectors.preparing import Planning
 from levada.connectors.systems import Delivery, Outgoing, SystemDestination
 from levada.errors import LevadaError

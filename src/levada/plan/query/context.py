@@ -9,9 +9,9 @@ from sqlglot import exp
 
 from levada.errors import UnsupportedError
 from levada.plan.nodes import Node
-from levada.sql.bind import Binder
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.scope import Scope
 from levada.sql.expressions import Expr
-from levada.sql.scope import Scope
 
 Tables = Callable[[str], Node]
 """Finds a view by its dotted name, or raises an error that says why not."""

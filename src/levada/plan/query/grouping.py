@@ -11,12 +11,12 @@ from levada.errors import LevadaError, UnsupportedError
 from levada.plan import build
 from levada.plan.nodes import Item, Node
 from levada.plan.query.context import only_clauses
-from levada.sql.bind import Binder
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.naming import generated_name
+from levada.sql.binding.scope import Scope
+from levada.sql.binding.sorting import holds_map
 from levada.sql.expressions import Call, Column, Expr, Literal, Subquery, columns_in, has_aggregate, substitute
-from levada.sql.naming import generated_name
 from levada.sql.registry import call
-from levada.sql.scope import Scope
-from levada.sql.sorting import holds_map
 
 _MAX_CUBE_KEYS = 12
 Keys = tuple[Column, ...]

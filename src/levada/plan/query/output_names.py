@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from levada.errors import LevadaError
-from levada.sql.bind import Binder
-from levada.sql.clauses import CLAUSES
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.clauses import CLAUSES
+from levada.sql.binding.scope import Scope
 from levada.sql.expressions import Expr
 from levada.sql.registry import lookup
-from levada.sql.scope import Scope
 
 _OUTPUT_MARK = "\0"
 

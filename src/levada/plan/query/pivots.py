@@ -13,13 +13,13 @@ from levada.plan.nodes import Item, Node
 from levada.plan.query.context import only_clauses
 from levada.plan.select_list import generated
 from levada.sql import types
-from levada.sql.bind import Binder, written_name
-from levada.sql.coercion import cast
+from levada.sql.binding.bind import Binder, written_name
+from levada.sql.binding.coercion import cast
+from levada.sql.binding.naming import generated_name
+from levada.sql.binding.scope import Scope
 from levada.sql.database import constant
 from levada.sql.expressions import NULL, Call, Column, Expr, Modifiers, columns_in, has_aggregate, literal, substitute
-from levada.sql.naming import generated_name
 from levada.sql.registry import call
-from levada.sql.scope import Scope
 
 _SQLGLOT_NOTES = ("columns", "identify_pivot_strings", "prefixed_pivot_columns", "pivot_column_naming")
 

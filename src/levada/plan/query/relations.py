@@ -14,12 +14,12 @@ from levada.plan.query.context import Context, only_clauses
 from levada.plan.query.pivots import reshape
 from levada.plan.select_list import generated
 from levada.sql import types
-from levada.sql.bind import Binder, condition
-from levada.sql.coercion import expect
+from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.coercion import expect
+from levada.sql.binding.scope import Scope
 from levada.sql.database import constant
 from levada.sql.expressions import TRUE, Call, Column, columns_in
 from levada.sql.forms import native
-from levada.sql.scope import Scope
 
 _SUFFIXES = ("alias", "joins", "pivots", "laterals")
 _JOIN_KINDS: dict[str, JoinKind] = {

@@ -16,8 +16,10 @@ from levada.plan.query.grouping import Grouping, position
 from levada.plan.query.output_names import bind_with_outputs
 from levada.plan.query.relations import from_clause
 from levada.plan.select_list import select_item
-from levada.sql.bind import condition
-from levada.sql.clauses import sort_key
+from levada.sql.binding.bind import condition
+from levada.sql.binding.clauses import sort_key
+from levada.sql.binding.scope import Scope
+from levada.sql.binding.sorting import holds_map
 from levada.sql.expressions import (
     TRUE,
     Call,
@@ -33,8 +35,6 @@ from levada.sql.expressions import (
     walk,
 )
 from levada.sql.registry import call
-from levada.sql.scope import Scope
-from levada.sql.sorting import holds_map
 
 ORDER_CLAUSES = ("order", "sort", "cluster", "distribute")
 SELECT_CLAUSES = (

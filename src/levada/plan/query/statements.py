@@ -13,9 +13,9 @@ from levada.plan.query.context import Context, Tables, only_clauses
 from levada.plan.query.relations import aliased, relation
 from levada.plan.query.selects import ORDER_CLAUSES, SELECT_CLAUSES, check_comparable, ordered, select
 from levada.sql import types
+from levada.sql.binding.scope import Scope
 from levada.sql.database import constant, is_constant
-from levada.sql.parse import parse_query
-from levada.sql.scope import Scope
+from levada.sql.syntax.parse import parse_query
 
 _AROUND = ("with_", "limit", "offset", *ORDER_CLAUSES)
 _OPERATORS: dict[type[exp.Expr], Literal["union", "intersect", "except"]] = {

@@ -19,10 +19,10 @@ import msgspec
 from msgspec import Struct
 
 from levada.errors import LevadaError
-from levada.portable.files import sync_to_disk
+from levada.portable.publishing.files import sync_to_disk
 from levada.quality.ledger.results import About, Event, Organisation
 from levada.sql.database import Connection
-from levada.sql.duckdb_text import quote_text
+from levada.sql.printing.duckdb_text import quote_text
 
 _FILE = "catalogue.db"
 _FILES = "files"
@@ -129,7 +129,7 @@ class Catalogue:
 
     def relation(self, file: str) -> str:
         """SQL for a file's rows."""
-        from levada.connectors.listing import file_list
+        from levada.connectors.files.listing import file_list
 
         return f"read_parquet({file_list([os.path.join(self.folder, _FILES, file)])}, hive_partitioning = false)"
 

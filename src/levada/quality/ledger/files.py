@@ -8,8 +8,8 @@ from functools import cache
 
 from levada.quality.ledger.catalogue import Catalogue, Entry, Layout
 from levada.sql.database import Connection, connect
-from levada.sql.duckdb_text import quote_text
-from levada.sql.parse import parse_type
+from levada.sql.printing.duckdb_text import quote_text
+from levada.sql.syntax.parse import parse_type
 from levada.sql.types import DataType
 
 _NO_DECISIONS = "(SELECT 0::BIGINT AS id, 0 AS exception, [0] AS trail WHERE false)"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from levada.quality.ledger.catalogue import Layout
 from levada.sql.database import Connection
-from levada.sql.duckdb_text import quote_text
+from levada.sql.printing.duckdb_text import quote_text
 
 _FRACTION = r"'[+-]?(\d*[.,]\d+|\d+\.)([eE][+-]?\d{1,2})?'"
 _MOMENT = r"'\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?'"

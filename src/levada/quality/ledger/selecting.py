@@ -15,12 +15,12 @@ from levada.quality.ledger import files
 from levada.quality.ledger.catalogue import Catalogue, Entry, Layout
 from levada.quality.ledger.results import Key, Selection, Status
 from levada.quality.ledger.scores import counts_by_level, levels_of
-from levada.sql.bind import Binder, condition
+from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.database import Connection, register_arrow_functions
-from levada.sql.duckdb_text import FAILURE_MARK, Printer, column_name, quote_text
 from levada.sql.expressions import Column, has_aggregate, has_window
-from levada.sql.parse import parse_expression
-from levada.sql.scope import Scope, UnknownColumnError
+from levada.sql.printing.duckdb_text import FAILURE_MARK, Printer, column_name, quote_text
+from levada.sql.syntax.parse import parse_expression
 
 _FIGURES = {"open": "errors", "accepted": "exceptions", "repaired": "repaired"}
 

@@ -17,7 +17,7 @@ from levada.quality.conditions import relations_in, selection
 from levada.quality.subject import Period, Subject
 from levada.spec import Sql, Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, Column, Expr, SortKey, literal
 from levada.sql.registry import call
 

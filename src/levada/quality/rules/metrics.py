@@ -15,7 +15,7 @@ from levada.quality.row_rule import is_not_true
 from levada.quality.subject import Subject
 from levada.spec import Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, Expr, literal
 from levada.sql.registry import call
 

@@ -18,7 +18,7 @@ from levada.quality.conditions import selection
 from levada.quality.row_rule import NULLS, Judgement, Nulls, RowRule, treating_nulls
 from levada.quality.subject import Subject
 from levada.spec import Sql, Text
-from levada.sql.coercion import unify
+from levada.sql.binding.coercion import unify
 from levada.sql.expressions import TRUE, Column, Expr
 from levada.sql.registry import call
 

@@ -14,7 +14,7 @@ from levada.quality.row_rule import NULLS, Judgement, Nulls, RowRule, is_not_tru
 from levada.quality.subject import Subject
 from levada.spec import Sql, Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, Modifiers, literal
 from levada.sql.registry import call
 

@@ -16,10 +16,10 @@ from levada.quality.base import Check, Rule, Things, rule
 from levada.quality.subject import Subject
 from levada.spec import Sql, Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, TRUE, Expr, literal
-from levada.sql.parse import parse_query, parse_type
 from levada.sql.registry import call
+from levada.sql.syntax.parse import parse_query, parse_type
 
 _TYPE_ALIASES = {"str": "string", "text": "string", "bool": "boolean"}
 

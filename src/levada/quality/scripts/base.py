@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from levada.connectors.listing import file_list
+from levada.connectors.files.listing import file_list
 from levada.errors import Location, Problem
 from levada.sql.types import Field, quote_identifier
 

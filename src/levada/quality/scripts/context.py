@@ -153,7 +153,7 @@ class TableContext:
             relation = self._connection.sql(f"SELECT {columns}", params=[[each.get(n) for each in rows] for n in names])
             return relation.select(*(duckdb.SQLExpression(f"#{at + 1}").alias(str(n)) for at, n in enumerate(names)))
         if hasattr(rows, "__arrow_c_stream__") and hasattr(rows, "columns"):
-            from levada.connectors.frames import as_arrow
+            from levada.connectors.memory.frames import as_arrow
 
             return self._connection.from_arrow(as_arrow(rows))
         hint = "A result is a DuckDB relation, a list of dicts, or an Arrow, pandas or Polars table."

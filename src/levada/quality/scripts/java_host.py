@@ -10,7 +10,7 @@ from levada.quality.scripts.base import ROW_NUMBER, Snapshot
 from levada.quality.scripts.children import Child
 from levada.sql import types
 from levada.sql.database import Connection
-from levada.sql.duckdb_text import quote_text
+from levada.sql.printing.duckdb_text import quote_text
 from levada.sql.types import ArrayType, DataType, DecimalType, Field, IntervalType, MapType, StructType
 
 _OPENED = """java.lang java.lang.invoke java.lang.reflect java.io java.net java.nio java.util java.util.concurrent

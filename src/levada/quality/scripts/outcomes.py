@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 import duckdb
 from msgspec import structs
 
-from levada.connectors.listing import file_list
+from levada.connectors.files.listing import file_list
 from levada.errors import LevadaError, Problem
 from levada.quality.scripts.base import ROW_NUMBER, ScriptInput, ScriptOutcome
 from levada.quality.scripts.children import Message
 from levada.quality.scripts.planning import Script
 from levada.quality.scripts.snapshots import stored
 from levada.sql.database import Connection
-from levada.sql.duckdb_text import quote_text
+from levada.sql.printing.duckdb_text import quote_text
 from levada.sql.types import quote_identifier
 
 _MESSAGE_LENGTH = 600

@@ -20,7 +20,7 @@ from levada.quality.conditions import selection
 from levada.quality.scripts.base import Program
 from levada.quality.subject import Relation, Subject
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, TRUE, Column, Expr, literal
 from levada.sql.registry import call
 

@@ -18,7 +18,7 @@ from levada.errors import install_hint
 from levada.quality.scripts.children import MARK
 from levada.quality.scripts.context import BatchContext, MistakeError, Row, RowContext, TableContext
 from levada.sql.database import connect
-from levada.sql.duckdb_text import quote_text
+from levada.sql.printing.duckdb_text import quote_text
 
 _TICK_SECONDS = 0.05
 _FETCHED_ROWS = 2048

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from levada.connectors.listing import file_list
+from levada.connectors.files.listing import file_list
 from levada.errors import Problem, located, suggestion
 from levada.plan import build
 from levada.plan.nodes import Node
@@ -18,8 +18,8 @@ from levada.quality.scripts.hosting import Hosts
 from levada.quality.scripts.planning import Script
 from levada.quality.scripts.snapshots import Snapshots, new_path, stored
 from levada.sql.database import Connection, connect
-from levada.sql.duckdb_text import quote_text
 from levada.sql.expressions import TRUE, Expr
+from levada.sql.printing.duckdb_text import quote_text
 
 Tables = Mapping[str, Callable[[], Node]]
 Results = Mapping[str, Callable[[str], object]]

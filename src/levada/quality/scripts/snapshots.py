@@ -8,16 +8,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from levada.connectors.base import table_of
-from levada.connectors.parquet import without_voids
-from levada.connectors.snapshot import SnapshotTable
-from levada.connectors.stored_types import spark_type
+from levada.connectors.formats.parquet import without_voids
+from levada.connectors.memory.snapshot import SnapshotTable
+from levada.connectors.schemas.stored_types import spark_type
 from levada.plan import build
 from levada.plan.nodes import Node, Scan
-from levada.portable.spark_files import runs_here
+from levada.portable.spark.files import runs_here
 from levada.quality.scripts.base import Snapshot
 from levada.sql.database import Connection
-from levada.sql.duckdb_text import quote_text
 from levada.sql.expressions import Column
+from levada.sql.printing.duckdb_text import quote_text
 from levada.sql.types import Field
 
 
@@ -72,7 +72,7 @@ class Snapshots:
             return SnapshotTable(snapshot.files[0], columns, self._scratch).scan()
         import pyarrow.parquet
 
-        from levada.connectors.frames import ArrowTable
+        from levada.connectors.memory.frames import ArrowTable
 
         scan: Scan = ArrowTable(pyarrow.parquet.read_table(snapshot.files[0]), "a script's result").scan()
         return build.alias(scan, None, [each.name for each in columns])

@@ -64,7 +64,7 @@ def _encoding(data: bytes, path: str) -> str:
         return declared
     if _is_chinese(data):
         return "gb18030"
-    from levada.connectors.encodings import encoding_of
+    from levada.connectors.text.encodings import encoding_of
 
     return encoding_of(path)
 

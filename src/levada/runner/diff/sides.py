@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from levada.connectors.base import SOURCES, Source
-from levada.connectors.listing import is_remote, local_path
+from levada.connectors.files.listing import is_remote, local_path
 from levada.document.files import read_tree
 from levada.document.params import Bindings
 from levada.document.tree import Origin
@@ -18,12 +18,12 @@ from levada.document.values import FromParam
 from levada.document.yaml_syntax import parse_yaml
 from levada.errors import LevadaError, suggestion
 from levada.plan.nodes import Node
-from levada.portable.datasets import is_hidden
+from levada.portable.publishing.datasets import is_hidden
 from levada.runner.diff.comparing import Comparison
 from levada.runner.diff.results import DiffResult, TypeChange
 from levada.runner.diff.values import Tolerance
 from levada.runner.job import Job, Request
-from levada.runner.run import reported
+from levada.runner.running.run import reported
 from levada.sql.expressions import Column
 
 Side = str | os.PathLike[str] | Mapping[str, Any]

@@ -7,7 +7,7 @@ from decimal import Decimal
 from msgspec import Struct
 
 from levada.sql import types
-from levada.sql.coercion import as_decimal, cast, wider_type
+from levada.sql.binding.coercion import as_decimal, cast, wider_type
 from levada.sql.constants import constant_of
 from levada.sql.expressions import Expr, Literal, literal
 from levada.sql.registry import call

@@ -6,7 +6,7 @@ from typing import Literal
 
 from levada.document.params import Bindings
 from levada.runner.job import Request
-from levada.runner.run import reported
+from levada.runner.running.run import reported
 
 
 def export(request: Request, to: Literal["pyspark", "yaml", "json"]) -> str:

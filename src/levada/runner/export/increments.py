@@ -7,15 +7,15 @@ from collections.abc import Callable
 from levada.connectors.base import table_of
 from levada.engines.spark.program import Program
 from levada.plan.nodes import Node
-from levada.portable.single_file import state_folder_beside
+from levada.portable.publishing.single_file import state_folder_beside
 from levada.pycode import Code, invoke
-from levada.runner import incremental
 from levada.runner.export.outputs import Outputs
 from levada.runner.export.printing import Body, derived, open_label
-from levada.runner.incremental import Increment, PastCursor
 from levada.runner.job import Job
-from levada.runner.plan import Plan, scans_under
-from levada.runner.state import table_in_name
+from levada.runner.planning import incremental
+from levada.runner.planning.incremental import Increment, PastCursor
+from levada.runner.planning.plan import Plan, scans_under
+from levada.runner.running.state import table_in_name
 from levada.spec import Text
 
 

@@ -30,13 +30,14 @@ class _Library(Struct):
 @cache
 def _library() -> _Library:
     library, loaded = _Library(imports={"SparkSession": ("pyspark.sql", "SparkSession")}), set()
+    root = Path(levada.portable.__file__).parent
 
     def load(path: Path) -> None:
         loaded.add(path)
         lines = path.read_text(encoding="utf-8").split("\n")
         for statement in ast.parse("\n".join(lines)).body:
             if isinstance(statement, ast.ImportFrom) and (statement.module or "").startswith("levada."):
-                if (needed := path.with_name(f"{str(statement.module).rpartition('.')[2]}.py")) not in loaded:
+                if (needed := root.joinpath(*str(statement.module).split(".")[2:]).with_suffix(".py")) not in loaded:
                     load(needed)
             elif isinstance(statement, ast.ImportFrom):
                 for each in statement.names:
@@ -54,7 +55,7 @@ def _library() -> _Library:
                         statement,
                     )
 
-    for path in sorted(Path(levada.portable.__file__).parent.glob("[a-z]*.py")):
+    for path in sorted(root.rglob("[a-z]*.py")):
         if path not in loaded:
             load(path)
     return library

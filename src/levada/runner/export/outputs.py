@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable
 
 from msgspec import structs
 
-from levada.connectors.folder import FolderDestination
+from levada.connectors.files.folder import FolderDestination
+from levada.connectors.memory.view import ViewDestination
 from levada.connectors.systems import SystemDestination
-from levada.connectors.view import ViewDestination
 from levada.engines.spark.program import Program
 from levada.errors import located
 from levada.plan.nodes import Node
@@ -16,8 +16,8 @@ from levada.pycode import Code, invoke
 from levada.runner.export.printing import INDENT, Body, open_label, printed
 from levada.runner.export.undeclared import unpacked
 from levada.runner.job import Job
-from levada.runner.plan import Plan, Write, scans_under
-from levada.runner.targets import mode_of
+from levada.runner.planning.plan import Plan, Write, scans_under
+from levada.runner.running.targets import mode_of
 
 
 class Outputs:

@@ -11,14 +11,14 @@ from levada.errors import LevadaError
 from levada.plan import lowering
 from levada.plan.lowering import Action
 from levada.portable.placeholders import SqlFragment
-from levada.runner.actions import Looker, Monitor
 from levada.runner.export.leaks import holds_secret
 from levada.runner.export.script import Script
 from levada.runner.export.undeclared import planned_with_undeclared
 from levada.runner.job import Job, Request
-from levada.runner.plan import Plan
-from levada.runner.planner import parts_of
-from levada.runner.run import reported
+from levada.runner.planning.plan import Plan
+from levada.runner.planning.planner import parts_of
+from levada.runner.running.actions import Looker, Monitor
+from levada.runner.running.run import reported
 from levada.sql.settings import using
 
 _HOW_TO_GIVE_SECRETS = "Give it as ${env:NAME}, and use it only in paths, options and SQL."

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from levada.connectors.base import Source
-from levada.connectors.folder import FolderDestination
+from levada.connectors.files.folder import FolderDestination
 from levada.engines import sharing
 from levada.engines.spark.calls import below
 from levada.engines.spark.program import Chain, Program
@@ -27,9 +27,9 @@ from levada.runner.export.outputs import Outputs
 from levada.runner.export.printing import INDENT, Body, comment, part_of, printed, with_own_values_open, with_params
 from levada.runner.export.undeclared import unpacked
 from levada.runner.job import Job
-from levada.runner.plan import Plan, Write
-from levada.runner.planner import parts_of
-from levada.runner.staging import waits
+from levada.runner.planning.plan import Plan, Write
+from levada.runner.planning.planner import parts_of
+from levada.runner.running.staging import waits
 
 DIVIDER = "# Support code from here on: reading without loss, rule thresholds, and the all-or-nothing commit."
 _OWN_NAMES = (

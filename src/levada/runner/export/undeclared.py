@@ -13,8 +13,8 @@ from levada.plan.nodes import Node
 from levada.portable.undeclared import UNDECLARED
 from levada.pycode import Code
 from levada.runner.job import Job
-from levada.runner.plan import Plan
-from levada.runner.planner import parts_of
+from levada.runner.planning.plan import Plan
+from levada.runner.planning.planner import parts_of
 from levada.sql.expressions import Column, columns_in
 
 

@@ -9,16 +9,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from levada.connectors.listing import is_remote, local_path
+from levada.connectors.files.listing import is_remote, local_path
 from levada.document.params import Bindings
 from levada.errors import LevadaError
 from levada.plan.lineage import Lineage
 from levada.runner.history.recording import POST_SECONDS, bearer, now
 from levada.runner.history.store import Record
 from levada.runner.job import Job, Request
-from levada.runner.plan import Plan
+from levada.runner.planning.plan import Plan
 from levada.runner.posting import is_web_address, post_json
-from levada.runner.run import reported
+from levada.runner.running.run import reported
 from levada.sql.expressions import Column
 
 _PRODUCER = "https://pypi.org/project/levada"

@@ -7,26 +7,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from levada.connectors.base import Destination
-from levada.connectors.view import VIEWS, ViewDestination
+from levada.connectors.memory.view import VIEWS, ViewDestination
 from levada.document.params import Bindings
 from levada.engines.base import Engine
 from levada.errors import LevadaError, Location, Problem, UnsupportedError, located, suggestion
 from levada.plan.nodes import Node
-from levada.portable.deliveries import Deliveries
+from levada.portable.publishing.deliveries import Deliveries
 from levada.runner import showing
-from levada.runner.actions import Monitor
 from levada.runner.diff.comparing import Comparison
 from levada.runner.diff.results import DiffResult, visible
 from levada.runner.diff.values import Tolerance
-from levada.runner.execution import Execution
 from levada.runner.job import Job, Request
 from levada.runner.pipeline_tests.literals import as_node, names_in, stated_fields
 from levada.runner.pipeline_tests.model import Case, Expected, Given, RuleOutcome
 from levada.runner.pipeline_tests.stand_ins import path_names, replace_destinations, replace_sources
-from levada.runner.plan import Plan
+from levada.runner.planning.plan import Plan
 from levada.runner.results import PipelineResult
-from levada.runner.run import commit_for, redacted, reported
-from levada.runner.staging import Staging
+from levada.runner.running.actions import Monitor
+from levada.runner.running.execution import Execution
+from levada.runner.running.run import commit_for, redacted, reported
+from levada.runner.running.staging import Staging
 from levada.spec import Path, Text
 from levada.sql.expressions import Column
 from levada.sql.types import Field

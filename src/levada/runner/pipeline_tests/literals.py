@@ -12,10 +12,10 @@ from levada.plan.nodes import Node, Values
 from levada.runner.pipeline_tests.model import Rows
 from levada.spec import place_of
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column, Expr, literal
-from levada.sql.parse import parse_schema
 from levada.sql.registry import call
+from levada.sql.syntax.parse import parse_schema
 from levada.sql.types import DataType, Field
 
 MAX_VALUES = 100_000

@@ -12,11 +12,11 @@ from levada.document.load import Written
 from levada.document.params import Bindings
 from levada.quality.ledger import Decision, Ledger, Page, Scorecard, Selection
 from levada.quality.ledger.book import folder_name
-from levada.runner.actions import Monitor
 from levada.runner.history.store import FOLDER
 from levada.runner.job import Request
 from levada.runner.quality.loading import folder_of, model_name
-from levada.runner.run import reported
+from levada.runner.running.actions import Monitor
+from levada.runner.running.run import reported
 
 if TYPE_CHECKING:
     from levada.runner.inspection import CheckResult

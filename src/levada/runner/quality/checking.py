@@ -11,7 +11,7 @@ from levada.runner.job import Request
 from levada.runner.quality.model import QualityPlan
 from levada.runner.quality.planning import ModelJob
 from levada.runner.quality.run import period_of
-from levada.runner.run import redacted, reported
+from levada.runner.running.run import redacted, reported
 
 
 def check_model(request: Request) -> CheckResult:

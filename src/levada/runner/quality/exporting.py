@@ -18,7 +18,7 @@ from levada.quality.ledger import Ledger, Selection
 from levada.runner.job import Request
 from levada.runner.scratch import Scratch
 from levada.sql.database import scratch
-from levada.sql.duckdb_text import quote_text
+from levada.sql.printing.duckdb_text import quote_text
 
 Target = str | os.PathLike[str] | Mapping[str, Any]
 _BY_SUFFIX: dict[str, tuple[str, dict[str, str]]] = {
@@ -54,7 +54,7 @@ def _destination(target: Target) -> Mapping[str, Any]:
 def export(
     ledger: Ledger, selection: Selection, target: Target, request: Request, sort: str | None, descending: bool
 ) -> int:
-    from levada.runner.run import run
+    from levada.runner.running.run import run
 
     destination, folder = _destination(target), Scratch()
     path = os.path.join(folder(), "findings.parquet")

@@ -9,14 +9,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from levada.connectors.base import Source
-from levada.connectors.listing import is_remote
+from levada.connectors.files.listing import is_remote
 from levada.document.load import Written, as_native, tree_of
 from levada.document.params import Bindings
 from levada.document.reader import Reader
 from levada.document.tree import Tree
 from levada.errors import LevadaError, Problem, suggestion
 from levada.quality.base import Link, Rule
-from levada.runner.planner import parts_of
+from levada.runner.planning.planner import parts_of
 from levada.runner.quality.model import Model, QualityPlan, Table, UnitTable
 from levada.runner.quality.organisations import listed_organisations
 from levada.spec import Text

@@ -14,13 +14,13 @@ from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import LevadaError, Problem, located
 from levada.plan import build
 from levada.plan.nodes import Node
-from levada.runner.actions import Monitor
-from levada.runner.copies import narrow_copies
 from levada.runner.quality.planning import LooserPeriodsError, ModelJob, PlannedRule
 from levada.runner.quality.queries import Measured, TableQueries, TooManyLevelsError
 from levada.runner.quality.tables import OpenTable
+from levada.runner.running.actions import Monitor
+from levada.runner.spark.copies import narrow_copies
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.registry import call
 
 

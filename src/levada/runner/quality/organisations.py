@@ -13,7 +13,7 @@ from levada.quality.ledger.scores import Levels
 from levada.runner.quality.model import Unit, UnitTable
 from levada.spec import Text
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.registry import call
 

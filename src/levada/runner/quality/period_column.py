@@ -9,7 +9,7 @@ from levada.quality import measures
 from levada.quality.ledger import periods
 from levada.quality.ledger.periods import Kind, Period
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column, Expr, literal
 from levada.sql.registry import call
 

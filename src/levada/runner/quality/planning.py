@@ -18,17 +18,17 @@ from levada.quality.base import Check, Rule, widened
 from levada.quality.ledger.periods import Period
 from levada.quality.scripts.rules import ScriptRule
 from levada.quality.subject import Subject
-from levada.runner import on_spark
-from levada.runner.actions import SkippedError
-from levada.runner.binding import Binding
 from levada.runner.job import Job, PlanningError, Request
-from levada.runner.lowering import AlreadyReportedError, Lowering, Perform
-from levada.runner.plan import Plan, Stage
+from levada.runner.planning.binding import Binding
+from levada.runner.planning.lowering import AlreadyReportedError, Lowering, Perform
+from levada.runner.planning.plan import Plan, Stage
+from levada.runner.planning.sources import Sources
 from levada.runner.quality.loading import load_model
 from levada.runner.quality.model import UnitTable
 from levada.runner.quality.organisations import organisation_rows
 from levada.runner.quality.tables import OpenTable, opened
-from levada.runner.sources import Sources
+from levada.runner.running.actions import SkippedError
+from levada.runner.spark import on_spark
 from levada.spec import Text, extended_with, with_variables
 
 if TYPE_CHECKING:

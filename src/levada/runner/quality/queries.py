@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from msgspec import Struct, structs
 
-from levada.connectors.listing import file_list
+from levada.connectors.files.listing import file_list
 from levada.engines.base import Engine
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import LevadaError
@@ -25,13 +25,14 @@ from levada.quality.ledger.catalogue import Layout
 from levada.quality.ledger.merging import Batch
 from levada.quality.ledger.results import NO_LEVEL
 from levada.quality.validations import measurements
-from levada.runner import on_spark
 from levada.runner.quality.organisations import level_text
 from levada.runner.quality.tables import OpenTable
+from levada.runner.spark import on_spark
 from levada.spec import place_of
-from levada.sql import coercion, types
-from levada.sql.duckdb_text import quote_text
+from levada.sql import types
+from levada.sql.binding import coercion
 from levada.sql.expressions import FALSE, TRUE, Column, Expr, literal
+from levada.sql.printing.duckdb_text import quote_text
 from levada.sql.registry import call
 
 Counts = dict[str | None, int]
@@ -111,7 +112,7 @@ class _Failing:
 
 
 def _fetched(frame: Any, path: str) -> tuple[list[str], int]:
-    from levada.portable.spark_files import runs_here
+    from levada.portable.spark.files import runs_here
     from levada.sql.database import scratch
 
     if runs_here(frame.sparkSession):

@@ -17,21 +17,21 @@ from levada.quality.ledger.merging import Outcome
 from levada.quality.ledger.periods import Kind, Period
 from levada.quality.ledger.results import About, Organisation
 from levada.quality.ledger.scores import Levels
-from levada.runner.actions import Looker, Monitor
 from levada.runner.quality.exporting import result_tables
 from levada.runner.quality.loading import source_of
 from levada.runner.quality.measuring import Measuring
 from levada.runner.quality.model import QualityPlan, UnitTable
 from levada.runner.quality.organisations import listed_organisations, stored_organisations
 from levada.runner.quality.planning import ModelJob, PlannedRule
-from levada.runner.run import redacted
+from levada.runner.running.actions import Looker, Monitor
+from levada.runner.running.run import redacted
 from levada.spec import Spec, Text, options_of
-from levada.sql.bind import Binder
-from levada.sql.coercion import cast as cast_to
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.coercion import cast as cast_to
+from levada.sql.binding.scope import Scope
 from levada.sql.database import constant
-from levada.sql.parse import parse_expression
-from levada.sql.scope import Scope
 from levada.sql.settings import using
+from levada.sql.syntax.parse import parse_expression
 from levada.sql.types import STRING
 
 _NO_PART_OF_DEFINITION = {each.name for each in structs.fields(About)} | {

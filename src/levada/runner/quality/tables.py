@@ -8,14 +8,14 @@ from collections import Counter
 from msgspec import Struct
 
 from levada.connectors.base import table_of
-from levada.connectors.file_table import FileTable
+from levada.connectors.files.table import FileTable
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node
 from levada.quality import measures, subject
 from levada.quality.ledger.periods import Kind, Period
-from levada.runner.lowering import Lowering
-from levada.runner.plan import scans_under
+from levada.runner.planning.lowering import Lowering
+from levada.runner.planning.plan import scans_under
 from levada.runner.quality.loading import source_of
 from levada.runner.quality.model import Table
 from levada.runner.quality.period_column import PeriodColumn, is_plain

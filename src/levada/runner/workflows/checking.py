@@ -13,7 +13,7 @@ from levada.errors import Absence, LevadaError, Problem, located, suggestion
 from levada.runner.dispatch import is_workflow
 from levada.runner.inspection import CheckResult, check
 from levada.runner.job import Request
-from levada.runner.run import redacted, reported
+from levada.runner.running.run import redacted, reported
 from levada.runner.workflows.context import deeper, document_path, forwarded
 from levada.runner.workflows.loading import load_workflow, texts_in, variables_in
 from levada.runner.workflows.model import DocumentTask, LoopTask, RunTask, Task, Workflow, WorkflowTask, readable

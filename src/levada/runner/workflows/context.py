@@ -12,9 +12,9 @@ from typing import Any
 from msgspec import Struct, field
 
 from levada.errors import LevadaError, Problem
-from levada.runner.actions import Monitor
 from levada.runner.history import Recording
 from levada.runner.job import Request
+from levada.runner.running.actions import Monitor
 from levada.runner.workflows.journal import Journal
 from levada.runner.workflows.model import DocumentTask, Task, Workflow
 from levada.runner.workflows.processes import Children

@@ -13,7 +13,7 @@ from levada.document.tree import Tree
 from levada.errors import LevadaError, Problem, located, suggestion
 from levada.runner.workflows.model import LoopTask, SetTask, Task, Workflow, readable
 from levada.spec import Spec, Sql, Text, options_of
-from levada.sql.parse import parse_expression
+from levada.sql.syntax.parse import parse_expression
 
 MAX_TASKS = 2000
 HANDLER_VARIABLES = ("failed_task", "error")

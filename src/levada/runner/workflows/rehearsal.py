@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from levada.document.params import Bindings
 from levada.errors import LevadaError
-from levada.runner.actions import Monitor
 from levada.runner.history import Recording
 from levada.runner.job import Request
-from levada.runner.run import reported
+from levada.runner.running.actions import Monitor
+from levada.runner.running.run import reported
 from levada.runner.workflows import model
 from levada.runner.workflows.context import Attempt, Context, Shared, document_path, params_of
 from levada.runner.workflows.journal import Journal

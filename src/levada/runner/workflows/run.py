@@ -9,10 +9,10 @@ from contextlib import ExitStack
 
 from levada.document.params import Bindings
 from levada.errors import LevadaError
-from levada.runner.actions import Monitor
 from levada.runner.history import Recording
 from levada.runner.job import Request
-from levada.runner.run import redacted, reported
+from levada.runner.running.actions import Monitor
+from levada.runner.running.run import redacted, reported
 from levada.runner.workflows.checking import Checker, files_of
 from levada.runner.workflows.context import Attempt, Context, Shared
 from levada.runner.workflows.journal import Journal

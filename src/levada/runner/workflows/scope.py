@@ -23,13 +23,13 @@ from levada.runner.workflows.loading import texts_in, variables_in
 from levada.runner.workflows.model import Workflow
 from levada.spec import Text
 from levada.sql import types
-from levada.sql.bind import Binder, condition
-from levada.sql.coercion import cast
+from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.coercion import cast
+from levada.sql.binding.scope import Scope as NoColumns
 from levada.sql.database import constant
 from levada.sql.expressions import Expr
-from levada.sql.parse import parse_expression
 from levada.sql.registry import call
-from levada.sql.scope import Scope as NoColumns
+from levada.sql.syntax.parse import parse_expression
 
 # Constants are computed on one shared connection.
 _EVALUATING = threading.Lock()

@@ -11,7 +11,7 @@ from functools import partial, singledispatch
 import msgspec
 from msgspec import structs
 
-from levada.connectors.listing import local_path, shown
+from levada.connectors.files.listing import local_path, shown
 from levada.errors import LevadaError, Problem
 from levada.runner.history import Recording
 from levada.runner.history.recording import status_of

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from levada.connectors.view import VIEWS
+from levada.connectors.memory.view import VIEWS
 from levada.errors import LevadaError
-from levada.runner.actions import Monitor
 from levada.runner.job import Request
-from levada.runner.run import run
+from levada.runner.running.actions import Monitor
+from levada.runner.running.run import run
 from levada.runner.workflows.processes import GRACE_SECONDS, Children, Process
 from levada.runner.workflows.stopping import POLL_SECONDS, Stop
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from levada.sql.coercion import unify
+from levada.sql.binding.coercion import unify
 from levada.sql.expressions import Expr
 from levada.sql.forms import native
 from levada.sql.functions._containers import element_type

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
 from levada.sql.expressions import Expr, Literal, literal
 from levada.sql.forms import Operand, fail, fail_if_ansi, let, native
 from levada.sql.functions._clock import DAY, HOUR, MINUTE, SECOND, Zone, in_zone, on_the_clock, session_zone, shifted

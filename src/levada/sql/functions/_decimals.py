@@ -8,7 +8,7 @@ from functools import partial
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.coercion import as_decimal
+from levada.sql.binding.coercion import as_decimal
 from levada.sql.expressions import Expr, Literal
 from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, references, stored_as, when
 from levada.sql.functions._integers import HUGEINT

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import structs
 
-from levada.sql.coercion import as_decimal, cast, wider_type
+from levada.sql.binding.coercion import as_decimal, cast, wider_type
 from levada.sql.expressions import Expr
 from levada.sql.functions._ordering import require_order
 from levada.sql.registry import ArgumentError

@@ -9,9 +9,16 @@ from levada.sql.forms import fail, let, native, references, stored_as
 from levada.sql.functions._calendar import fraction_micros, or_else
 from levada.sql.functions._clock import DAY, HOUR, MINUTE, SECOND
 from levada.sql.functions._temporal_text import BLANKS
-from levada.sql.intervals import FIELD_LIMITS, FIELD_SEPARATORS, UNIT_SIZES, fields_of, unit_amounts, value_pattern
 from levada.sql.registry import ArgumentError
 from levada.sql.settings import settings
+from levada.sql.syntax.intervals import (
+    FIELD_LIMITS,
+    FIELD_SEPARATORS,
+    UNIT_SIZES,
+    fields_of,
+    unit_amounts,
+    value_pattern,
+)
 from levada.sql.types import (
     BIGINT,
     CALENDAR_INTERVAL,

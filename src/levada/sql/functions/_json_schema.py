@@ -7,7 +7,7 @@ from functools import reduce
 
 from levada.errors import UnsupportedError
 from levada.portable.quoting import spark_name
-from levada.sql.coercion import as_decimal
+from levada.sql.binding.coercion import as_decimal
 from levada.sql.types import (
     BIGINT,
     BOOLEAN,

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let, native, references, when
 from levada.sql.functions._containers import fields_of, mapped, mapped_entries, unless_null

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import fail, let, native, when
 from levada.sql.functions._containers import array_of, fields_of, filtered, item, length_of, map_of, mapped, struct_of

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 
-from levada.sql.coercion import as_decimal
+from levada.sql.binding.coercion import as_decimal
 from levada.sql.expressions import Expr, Literal
 from levada.sql.forms import fail_if_ansi, let, native, stored_as, when
 from levada.sql.functions._integers import BITS, HUGEINT, bounds, wrapped

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from levada.errors import UnsupportedError
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Call, Expr
-from levada.sql.parse import parse_schema
 from levada.sql.registry import ArgumentError
+from levada.sql.syntax.parse import parse_schema
 from levada.sql.types import NULL, STRING, DataType, MapType, StructType
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, Literal, literal
 from levada.sql.forms import let, native, references
 from levada.sql.functions._clock import SECOND, session_zone, wall_clock

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let, native, references, when
 from levada.sql.functions._calendar import MONTHS, date_of, fraction_micros, or_else, or_invalid, wall_time_of

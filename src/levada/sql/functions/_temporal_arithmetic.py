@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import cast, common_type, expect, expect_number
+from levada.sql.binding.coercion import cast, common_type, expect, expect_number
 from levada.sql.expressions import Call, Expr, literal
 from levada.sql.forms import fail, fail_if_ansi, let_all, native, stored_as
 from levada.sql.functions._calendar import expect_after, offset_date, plus_days, plus_duration, plus_months

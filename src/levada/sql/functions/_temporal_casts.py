@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import fail, fail_if_ansi, native, stored_as
 from levada.sql.functions._calendar import floor_divided

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import Call, Expr, Literal, literal
 from levada.sql.forms import Operand, lambda_of, let, native, stored_as, when

@@ -6,13 +6,13 @@ from msgspec import structs
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
+from levada.sql.binding.sorting import check_sortable, holds_map, is_present
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import Call, Expr, Frame, Modifiers, Slot, SortKey, literal
 from levada.sql.forms import aggregate, native, references, stored_as
 from levada.sql.functions._ordering import order_key
 from levada.sql.registry import ArgumentError, function
-from levada.sql.sorting import check_sortable, holds_map, is_present
 from levada.sql.types import BIGINT, BOOLEAN, STRING, ArrayType
 
 _MAX_EXTREMES = 100_000

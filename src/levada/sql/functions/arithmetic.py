@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 from levada.sql import types
-from levada.sql.coercion import as_decimal, cast, expect_number, narrow_literals, wider_type
+from levada.sql.binding.coercion import as_decimal, cast, expect_number, narrow_literals, wider_type
+from levada.sql.binding.evaluation_order import can_fail
 from levada.sql.database import is_constant, written
-from levada.sql.evaluation_order import can_fail
 from levada.sql.expressions import Call, Column, Expr, Literal
 from levada.sql.forms import fail_if_ansi, let, let_all, native, stored_as, when
 from levada.sql.functions import _decimals

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr
 from levada.sql.forms import let, native, when
 from levada.sql.functions._containers import (

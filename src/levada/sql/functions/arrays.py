@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import cast, expect
+from levada.sql.binding.coercion import cast, expect
+from levada.sql.binding.naming import field_name
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import TRUE, Column, Expr, Variable, literal
 from levada.sql.forms import fail, native, references, stored_as
@@ -21,7 +22,6 @@ from levada.sql.functions._containers import (
 from levada.sql.functions._element_types import comparable, exactly, shared_type
 from levada.sql.functions._ordering import order_key
 from levada.sql.functions._text import joined, with_defaults
-from levada.sql.naming import field_name
 from levada.sql.registry import ArgumentError, function
 from levada.sql.settings import settings
 from levada.sql.types import (

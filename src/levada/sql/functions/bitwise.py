@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from levada.sql import types
-from levada.sql.coercion import cast, expect, unify
+from levada.sql.binding.coercion import cast, expect, unify
 from levada.sql.expressions import Call, Expr
 from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, stored_as, when
 from levada.sql.functions._integers import BITS, HUGEINT, roomy, unsigned, wrapped

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.coercion import cast, common_type, expect, unify
-from levada.sql.evaluation_order import stopping_at_null
+from levada.sql.binding.coercion import cast, common_type, expect, unify
+from levada.sql.binding.evaluation_order import stopping_at_null
 from levada.sql.expressions import NULL, Call, Expr, literal
 from levada.sql.forms import fail, lambda_of, native, references, when
 from levada.sql.functions._ordering import order_key, require_order

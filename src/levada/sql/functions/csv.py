@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.coercion import cast, expect
+from levada.sql.binding.coercion import cast, expect
 from levada.sql.expressions import Expr
 from levada.sql.forms import let, native, references, when
 from levada.sql.functions._containers import fields_of, item, mapped, struct_of, unless_null

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from msgspec import structs
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import cast, expect
+from levada.sql.binding.coercion import cast, expect
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import TRUE, Call, Expr, literal
 from levada.sql.forms import let, let_all, native
@@ -22,9 +22,9 @@ from levada.sql.functions._calendar import (
 )
 from levada.sql.functions._clock import DAY, SECOND, instant, on_the_clock, session_zone, shifted, wall_clock
 from levada.sql.functions._temporal_arithmetic import DAY_COUNTS
-from levada.sql.intervals import UNIT_SIZES
 from levada.sql.registry import ArgumentError, Label, function
 from levada.sql.settings import settings, using
+from levada.sql.syntax.intervals import UNIT_SIZES
 from levada.sql.types import (
     BIGINT,
     BOOLEAN,

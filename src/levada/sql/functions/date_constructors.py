@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from itertools import accumulate
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import cast, expect
+from levada.sql.binding.coercion import cast, expect
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let_all, native, references
 from levada.sql.functions._calendar import date_of, expect_after, or_invalid, wall_time_of, with_zone

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from levada.sql.coercion import cast, expect
+from levada.sql.binding.coercion import cast, expect
 from levada.sql.database import constant
 from levada.sql.expressions import Call, Expr, literal
 from levada.sql.forms import fail, native

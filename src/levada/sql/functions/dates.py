@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
 from levada.sql.database import constant
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import native, stored_as
 from levada.sql.functions import _temporal_text
 from levada.sql.functions._clock import MINUTE, wall_clock
 from levada.sql.functions._interval_casts import as_seconds
-from levada.sql.intervals import FIELD_LIMITS, UNIT_SIZES, fields_of
 from levada.sql.registry import ArgumentError, function
 from levada.sql.settings import settings
+from levada.sql.syntax.intervals import FIELD_LIMITS, UNIT_SIZES, fields_of
 from levada.sql.types import (
     BIGINT,
     CALENDAR_INTERVAL,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from functools import partial
 
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
 from levada.sql.expressions import NULL, Expr, literal
 from levada.sql.forms import arrow, fail, lambda_of, let, native
 from levada.sql.functions._sha2 import DIGESTS

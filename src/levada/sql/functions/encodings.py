@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
 from levada.sql.expressions import NULL, Expr, literal
 from levada.sql.forms import fail, let, native, when
 from levada.sql.functions._charsets import decoded, encoded, repaired_utf8, utf8_or_null

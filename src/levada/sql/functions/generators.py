@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import native

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from levada.sql.coercion import cast, common_type
+from levada.sql.binding.coercion import cast, common_type
 from levada.sql.database import written
 from levada.sql.expressions import Expr, Lambda
 from levada.sql.forms import apply, fail, lambda_of, let, native

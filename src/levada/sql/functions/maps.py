@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from levada.sql.coercion import cast, unify
+from levada.sql.binding.coercion import cast, unify
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let, native, references, when
 from levada.sql.functions._containers import (

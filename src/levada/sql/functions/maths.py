@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
 from levada.sql.expressions import Call, Expr, literal
 from levada.sql.forms import let_all, native, stored_as
 from levada.sql.functions._number_casts import saturated

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let, native, when

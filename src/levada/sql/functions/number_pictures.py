@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
 from levada.sql.expressions import NULL, Call, Expr, literal
 from levada.sql.forms import fail, let, native, references, when
 from levada.sql.functions._digit_text import fraction_part, is_negative, unsigned_digits, whole_part

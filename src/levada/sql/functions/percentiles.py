@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
+from levada.sql.binding.sorting import check_sortable, is_present
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import FALSE, Call, Expr, Modifiers, SortKey
 from levada.sql.forms import aggregate, fail, let, native, references, stored_as, when
 from levada.sql.functions.aggregates import check_whole_partition, flag, order_keys
 from levada.sql.registry import ArgumentError, function
-from levada.sql.sorting import check_sortable, is_present
 from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, ArrayType, IntervalType
 
 _DOUBLES = ArrayType(DOUBLE)

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from levada.sql import types
-from levada.sql.coercion import as_decimal, cast, common_type, expect, narrow_literals
-from levada.sql.evaluation_order import can_fail, in_turn, stopping_at_null
+from levada.sql.binding.coercion import as_decimal, cast, common_type, expect, narrow_literals
+from levada.sql.binding.evaluation_order import can_fail, in_turn, stopping_at_null
 from levada.sql.expressions import Call, Expr, Literal
 from levada.sql.forms import let, native, references
 from levada.sql.functions._integers import bounds
 from levada.sql.functions._ordering import order_key, require_order
-from levada.sql.literals import datetime_literal
 from levada.sql.registry import call, function
 from levada.sql.settings import settings
+from levada.sql.syntax.literals import datetime_literal
 from levada.sql.types import BOOLEAN, DOUBLE, FLOAT, STRING, DataType, DecimalType, same_shape
 
 _EQUALITIES = ("=", "<>", "IS NOT DISTINCT FROM")

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.coercion import cast
+from levada.sql.binding.coercion import cast
 from levada.sql.database import constant
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import fail, let, native, references, when

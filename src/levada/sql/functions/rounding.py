@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import as_decimal, cast, expect, expect_number
+from levada.sql.binding.coercion import as_decimal, cast, expect, expect_number
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Call, Expr, Literal, literal
 from levada.sql.forms import let, native, stored_as

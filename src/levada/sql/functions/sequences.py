@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from levada.sql.coercion import cast, unify
+from levada.sql.binding.coercion import cast, unify
 from levada.sql.expressions import Expr
 from levada.sql.forms import fail, let, native, stored_as, when
 from levada.sql.functions._containers import filtered, mapped, unless_null

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from levada.errors import UnsupportedError
-from levada.sql.coercion import expect, expect_number
+from levada.sql.binding.coercion import expect, expect_number
+from levada.sql.binding.sorting import is_present
 from levada.sql.expressions import Expr, Modifiers
 from levada.sql.forms import aggregate, lambda_of, let, native, when
 from levada.sql.functions.aggregates import count
 from levada.sql.functions.sums import average
 from levada.sql.registry import function
-from levada.sql.sorting import is_present
 from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, ArrayType, DataType
 
 # Each name's DuckDB covariance. Unlike DuckDB's variances, these give NaN for NaN or infinity, as Spark does.

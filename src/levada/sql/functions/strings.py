@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from levada.sql.coercion import expect
-from levada.sql.evaluation_order import is_known_null
+from levada.sql.binding.coercion import expect
+from levada.sql.binding.evaluation_order import is_known_null
 from levada.sql.expressions import Call, Expr, literal
 from levada.sql.forms import fail_if_ansi, native, references, when
 from levada.sql.functions._array_overloads import concat_arrays, reverse_array

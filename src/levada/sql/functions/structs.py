@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from levada.errors import LevadaError, suggestion
-from levada.sql.coercion import cast, expect, unify
+from levada.sql.binding.coercion import cast, expect, unify
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Call, Expr, Literal
 from levada.sql.forms import fail, fail_if_ansi, let, native, when

@@ -5,7 +5,7 @@ from __future__ import annotations
 from decimal import Decimal
 
 from levada.sql import types
-from levada.sql.coercion import as_decimal, cast, expect_number
+from levada.sql.binding.coercion import as_decimal, cast, expect_number
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import aggregate, fail_if_ansi, let_all, native, stored_as, when
 from levada.sql.registry import function

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from levada.sql.coercion import expect
+from levada.sql.binding.coercion import expect
 from levada.sql.expressions import Call, Expr, Frame, Modifiers, Window, literal
 from levada.sql.forms import aggregate, stored_as
 from levada.sql.functions.aggregates import whole_number

@@ -17,7 +17,7 @@ from levada.models import Message, Model, Prompt
 from levada.portable.passwords import without_passwords
 from levada.runner.inspection import check
 from levada.runner.job import Job, Request
-from levada.runner.run import reported
+from levada.runner.running.run import reported
 from levada.studio import listing
 from levada.studio.assistant.hiding import Hidden
 from levada.studio.assistant.prompt import system_prompt

@@ -14,8 +14,8 @@ from levada.document.params import Bindings
 from levada.errors import LevadaError
 from levada.portable.passwords import masked_line
 from levada.quality.base import Rule
-from levada.runner.planner import parts_of
-from levada.runner.run import reported
+from levada.runner.planning.planner import parts_of
+from levada.runner.running.run import reported
 from levada.spec import Secret, Spec
 
 _FILE_IN_SQL = re.compile(r"\w+\s*\.\s*`[^`]*[/.][^`]*`")

@@ -15,9 +15,7 @@ from msgspec import structs
 
 from levada.errors import LevadaError, suggestion
 from levada.migrate.agents import OVERRIDES_FILE, Assistant, read_overrides
-from levada.migrate.containers import flattened
 from levada.migrate.databases.configuration import read_tables
-from levada.migrate.ends import ENDS_FILE
 from levada.migrate.estate import Conversion, reported_estate, with_folders, write_conversion
 from levada.migrate.folders import folder_of
 from levada.migrate.model import Job, Library, Unreadable
@@ -26,6 +24,8 @@ from levada.migrate.reports.entries import Entry, JobReport
 from levada.migrate.reports.estate import Report
 from levada.migrate.reports.output import BESIDE, RECORD
 from levada.migrate.sequences import FLOW_FILE
+from levada.migrate.translation.containers import flattened
+from levada.migrate.translation.ends import ENDS_FILE
 from levada.migrate.workers import allow_long_jobs
 from levada.studio.migration import designs, drawing
 from levada.studio.project import Project

@@ -15,7 +15,7 @@ from levada.errors import LevadaError, Problem, UnsupportedError
 from levada.plan import nodes
 from levada.plan.graph import inputs_first, nested_plans
 from levada.plan.nodes import Node
-from levada.runner.run import redacted, reported
+from levada.runner.running.run import redacted, reported
 from levada.sql.expressions import Column, columns_in
 from levada.studio.pipelines.draft import Draft, Parsed, Pointed, Pointer, pointer_of
 from levada.studio.pipelines.planning import DraftJob, waiting_note

@@ -5,9 +5,9 @@ from __future__ import annotations
 from msgspec import structs
 
 from levada.connectors.base import Destination, Source, table_of
-from levada.connectors.folder import FolderDestination
-from levada.connectors.listing import is_remote
-from levada.connectors.places import with_places
+from levada.connectors.files.folder import FolderDestination
+from levada.connectors.files.listing import is_remote
+from levada.connectors.files.places import with_places
 from levada.document.includes import KEY as INCLUDE
 from levada.document.params import Bindings
 from levada.document.tree import Tree
@@ -16,12 +16,12 @@ from levada.errors import LevadaError, Problem
 from levada.plan.lowering import Step
 from levada.plan.nodes import Node, Scan
 from levada.quality.validations import Validations
-from levada.runner.binding import Binding
 from levada.runner.job import Job, Request
-from levada.runner.lowering import AlreadyReportedError, Lowering, Perform
-from levada.runner.plan import Role, scans_under
-from levada.runner.planner import Planner, Supplied, parts_of
-from levada.runner.sources import Sources
+from levada.runner.planning.binding import Binding
+from levada.runner.planning.lowering import AlreadyReportedError, Lowering, Perform
+from levada.runner.planning.plan import Role, scans_under
+from levada.runner.planning.planner import Planner, Supplied, parts_of
+from levada.runner.planning.sources import Sources
 from levada.spec import Unreadable
 from levada.steps.lookup import Lookup
 from levada.studio.looking import is_local

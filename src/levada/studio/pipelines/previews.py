@@ -21,8 +21,8 @@ from levada.quality.profile import ColumnProfile, profile
 from levada.quality.scripts.rules import ScriptRule
 from levada.runner import showing
 from levada.runner.frame import plan_quietly
-from levada.runner.planner import parts_of
-from levada.runner.run import reported
+from levada.runner.planning.planner import parts_of
+from levada.runner.running.run import reported
 from levada.studio.pipelines.analysis import Finding, findings
 from levada.studio.pipelines.draft import Draft, Parsed, Pointer
 from levada.studio.pipelines.narrowing import narrowed

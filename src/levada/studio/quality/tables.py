@@ -15,11 +15,11 @@ from levada.quality.base import widened
 from levada.quality.ledger import periods
 from levada.quality.ledger.results import NO_LEVEL
 from levada.runner import showing
-from levada.runner.actions import Looker, Monitor
 from levada.runner.job import Request
 from levada.runner.quality.organisations import level_text
 from levada.runner.quality.planning import ModelJob
-from levada.runner.run import reported
+from levada.runner.running.actions import Looker, Monitor
+from levada.runner.running.run import reported
 from levada.sql.expressions import literal
 from levada.sql.registry import call
 

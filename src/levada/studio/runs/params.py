@@ -11,7 +11,7 @@ from levada.document.params import Param
 from levada.errors import LevadaError
 from levada.runner.dispatch import is_workflow
 from levada.runner.export.pyspark import OpenBindings
-from levada.runner.run import reported
+from levada.runner.running.run import reported
 from levada.runner.workflows.loading import load_workflow
 
 

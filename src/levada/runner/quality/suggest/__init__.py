@@ -12,17 +12,17 @@ from msgspec import Struct, structs
 from levada.document.params import Bindings
 from levada.errors import LevadaError
 from levada.quality.profile import Profile, profile
-from levada.runner.actions import Looker, Monitor
 from levada.runner.diff.sides import Side, source_of
 from levada.runner.dispatch import is_model
 from levada.runner.job import Request
-from levada.runner.lowering import Lowering, Perform
+from levada.runner.planning.lowering import Lowering, Perform
 from levada.runner.quality.loading import folder_of
 from levada.runner.quality.planning import ModelJob
 from levada.runner.quality.suggest import writing
 from levada.runner.quality.suggest.candidates import FEWEST_ROWS, Proposal, Surveyed
 from levada.runner.quality.suggest.trials import proposals
-from levada.runner.run import reported
+from levada.runner.running.actions import Looker, Monitor
+from levada.runner.running.run import reported
 
 _LONGEST_NAME = 50
 _SHOWN_SAMPLE = 5

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from levada.connectors.listing import is_remote
+from levada.connectors.files.listing import is_remote
 from levada.document.files import read_text
 from levada.document.load import Written
 from levada.document.params import Bindings

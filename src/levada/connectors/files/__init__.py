@@ -1,0 +1,1 @@
+"""What all sources and destinations of files share: listing, checking and folders of parts."""

@@ -1,0 +1,66 @@
+"""The columns that say where a row came from: a source's `file_column` and `ordinal`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from levada.connectors.base import Source
+from levada.errors import LevadaError
+from levada.plan import build
+from levada.plan.nodes import Node
+from levada.spec import place_of
+from levada.sql import types
+from levada.sql.expressions import Call, Column
+from levada.sql.forms import native
+from levada.sql.printing.duckdb_text import column_name, quote_text
+from levada.sql.types import Field
+
+_MOST_ROWS_PER_FILE = 2**40
+
+
+def check_place_names(source: Source, taken: Sequence[Field | Column]) -> None:
+    names = {each.name.lower() for each in taken}
+    for key, name in (("file_column", source.file_column), ("ordinal", source.ordinal)):
+        if name and name.lower() in names:
+            raise LevadaError(f'the source has a column "{name}" already', place_of(name), f'Change "{key}".')
+        names.add((name or "").lower())
+
+
+class Places:
+    """For a table of files that DuckDB reads."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._fields = source, source.place_fields()
+        self.columns = [Column(each.type, each.name) for each in self._fields]
+
+    def after(self, own: Sequence[Field]) -> list[Field]:
+        check_place_names(self._source, own)
+        return self._fields
+
+    def outputs(self, wanted: Sequence[Column], files: Sequence[str], every_file: Sequence[str], row: str) -> list[str]:
+        """Select-list items for a reader of `files` that offers `file_index`. `row` increases within each file."""
+        outputs, position = [], "[CAST(file_index AS BIGINT) + 1]"
+        for column in filter(wanted.__contains__, self.columns):
+            if column.type == types.STRING:
+                value = f"[{', '.join(map(quote_text, files))}]{position}"
+            elif len(every_file) == 1:
+                value = f"CAST({row} AS BIGINT)"
+            else:
+                starts = {file: rank * _MOST_ROWS_PER_FILE for rank, file in enumerate(sorted(every_file))}
+                value = f"CAST([{', '.join(str(starts[each]) for each in files)}]{position} AS BIGINT) + {row}"
+            outputs.append(f"{value} AS {column_name(column)}")
+        return outputs
+
+
+def with_places(source: Source, rows: Node) -> Node:
+    """Rows that do not come from files are numbered as they arrive."""
+    if source.options.lists_files:
+        return rows
+    if source.file_column:
+        raise LevadaError(f"a {source.tag} source has no files to name", place_of(source.file_column))
+    if not source.ordinal:
+        return rows
+    check_place_names(source, rows.columns)
+    counter = native("row_number() OVER ()", types.BIGINT)
+    number = Call(types.BIGINT, "monotonically_increasing_id", (), counter, volatile=True)
+    return build.project(rows, [*rows.columns, build.named(number, str(source.ordinal))])

@@ -1,0 +1,1 @@
+"""The file formats, each a source and a destination."""

@@ -1,0 +1,73 @@
+"""Whole files as rows, as Spark's binaryFile gives them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Annotated, ClassVar
+
+from msgspec import field
+
+from levada.connectors.base import SOURCES, Reading, Source, Table
+from levada.connectors.files.listing import FileOptions, file_list, shown, url_of
+from levada.connectors.files.table import FileTable, refuse_rejects
+from levada.connectors.schemas.stored_types import as_declared
+from levada.connectors.text import records
+from levada.errors import LevadaError, Location
+from levada.sql import types
+from levada.sql.expressions import Column
+from levada.sql.printing.duckdb_text import quote_text
+
+MOST_BYTES = 2**31 - 1
+_COLUMNS = {"path": types.STRING, "modificationTime": types.TIMESTAMP, "length": types.BIGINT, "content": types.BINARY}
+
+
+@SOURCES.member("binary")
+class BinarySource(Source, kw_only=True):
+    """A row per file: `path`, `modificationTime`, `length` and `content`."""
+
+    spark_reader: ClassVar[str] = "read_binary"
+
+    options: Annotated[FileOptions, "Spark's option names, in any letter case."] = field(default_factory=FileOptions)
+
+    def open(self, reading: Reading) -> Table:
+        refuse_rejects(self)
+        return BinaryTable(self, reading)
+
+
+class BinaryTable(FileTable):
+    def __init__(self, source: BinarySource, reading: Reading) -> None:
+        super().__init__(source, source.options, reading)
+        self.by_record = False
+        self._status = {}
+        for file in self.files:
+            with records.reported(file):
+                self._status[file] = os.stat(file)
+        if empty := [file for file, status in self._status.items() if not status.st_size]:
+            self.notes = [*self.notes, f"{len(empty):,} empty file(s) give no row, as in Spark: {shown(empty[0])}."]
+        self.finish(
+            [as_declared(Column(kind, name), self.declared.get(name.lower())) for name, kind in _COLUMNS.items()]
+        )
+
+    def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
+        statuses = [self._status[each] for each in files]
+        paths = [url_of(each) if url_of(each) != each else f"file:{each}" for each in files]
+        lists = {
+            "path": map(quote_text, paths),
+            "millis": (str(each.st_mtime_ns // 10**6) for each in statuses),
+            "length": (str(each.st_size) for each in statuses),
+        }
+        at = {name: f"[{', '.join(values)}][CAST(file_index AS BIGINT) + 1]" for name, values in lists.items()}
+        values = {
+            "path": at["path"],
+            "modificationTime": f"CAST(epoch_ms({at['millis']}) AS {types.TIMESTAMP.storage})",
+            "length": f"CAST({at['length']} AS BIGINT)",
+            "content": "content",
+        }
+        if not any(each.name == "content" for each in wanted):
+            rows = f"range({len(files)}) AS files(file_index)"
+        elif large := [file for file in files if self._status[file].st_size > MOST_BYTES]:
+            raise LevadaError("a file's content may have 2 GiB at most", Location(shown(large[0])))
+        else:
+            rows = f"read_blob({file_list(files)})"
+        return [values[each.name] for each in wanted], f"{rows} WHERE {at['length']} > 0"

@@ -1,0 +1,94 @@
+"""How a CSV file separates and quotes its fields, as patterns that Python and DuckDB share."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec import Struct
+
+from levada.connectors.text.records import LINE, LINE_END
+from levada.sql.printing.duckdb_text import quote_text
+
+
+class Dialect(Struct, frozen=True):
+    separator: str = ","
+    quote: str = '"'
+    escape: str = '"'
+    comment: str = ""
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether DuckDB's reader means the same by these settings. It takes comments in mid-line, for one."""
+        plain = len(self.separator) == 1 and (self.separator + self.quote).isascii() and self.separator != " "
+        return plain and not self.comment and (self.escape == self.quote or not self.quote)
+
+    def _quoted(self, repeat: str = "*") -> str:
+        quote, escape = re.escape(self.quote), re.escape(self.escape or self.quote)
+        escaped = rf"|{escape}[\s\S]" if escape != quote else ""
+        padding = "" if self.separator == " " else " *"
+        return (
+            f"{padding}{quote}(?:[^{quote}{escape}]{repeat.replace('*', '+')}|{quote}{quote}{escaped}){repeat}{quote}"
+        )
+
+    @property
+    def record(self) -> str:
+        """A whole record with its line ending, which may come after line breaks inside quotes."""
+        if not self.quote:
+            return LINE
+        separator = re.escape(self.separator)
+        rest = rf"[^{separator}\r\n]*+" if len(self.separator) == 1 else rf"(?:(?!{separator})[^\r\n])*+"
+        field = rf"(?:{self._quoted('*+')}|(?!{'' if self.separator == ' ' else ' *'}{re.escape(self.quote)})){rest}"
+        comment = f"{re.escape(self.comment)}{LINE}|" if self.comment else ""
+        return rf"(?:{comment}[^{re.escape(self.quote)}\r\n]*+{LINE_END}|{field}(?:{separator}{field})*+{LINE_END})"
+
+    def _field(self, repeat: str) -> str:
+        quoted = f"{self._quoted(repeat)} *?|" if self.quote else ""
+        return f"(?s)({quoted}.*?){re.escape(self.separator)}"
+
+    def is_ignored(self, record: str) -> bool:
+        return not record.strip(" \r\n") or bool(self.comment and record.startswith(self.comment))
+
+    def written_fields(self, record: str) -> list[str]:
+        return re.findall(self._field("*+"), record.rstrip("\r\n") + self.separator)
+
+    def split(self, record: str) -> list[str]:
+        """The fields of a header."""
+        return [self._unquoted(each) for each in self.written_fields(record)]
+
+    def _unquoted(self, field: str) -> str:
+        if not self.quote or self.quote not in field or not re.fullmatch(f"{self._quoted('*+')} *", field):
+            return field
+        return re.sub(self._escape_pair, r"\1\2", field.strip(" ")[1:-1])
+
+    @property
+    def _escape_pair(self) -> str:
+        quote, escape = re.escape(self.quote), re.escape(self.escape or self.quote)
+        return f"{quote}({quote})|{escape}([{quote}{escape}])"
+
+    def fields_sql(self, raw: str) -> str:
+        """DuckDB SQL for a record's fields as written, quotes and all."""
+        plain = f"string_split({raw}, {quote_text(self.separator)})"
+        if not self.quote:
+            return plain
+        quoted = f"regexp_extract_all({raw} || {quote_text(self.separator)}, {quote_text(self._field('*'))}, 1)"
+        return f"CASE WHEN contains({raw}, {quote_text(self.quote)}) THEN {quoted} ELSE {plain} END"
+
+    def is_quoted_sql(self, field: str) -> str:
+        if not self.quote:
+            return "false"
+        pattern = quote_text(f"{self._quoted()} *")
+        return f"(contains({field}, {quote_text(self.quote)}) AND regexp_full_match({field}, {pattern}))"
+
+    def value_sql(self, field: str) -> str:
+        """Nothing is null, and a pair of quotes is empty text."""
+        inside = rf"regexp_replace(trim({field}, ' ')[2:-2], {quote_text(self._escape_pair)}, '\1\2', 'g')"
+        unquoted = f"WHEN {self.is_quoted_sql(field)} THEN {inside} " if self.quote else ""
+        return f"CASE {unquoted}WHEN {field} <> '' THEN {field} END"
+
+    def is_broken_sql(self, field: str, raw: str) -> str:
+        """A field that opens a quote and does not close it. Text after a closing quote is kept as written."""
+        if not self.quote:
+            return "false"
+        quote = quote_text(self.quote)
+        unpaired = f"(len(string_split({field}, {quote})) % 2 = 0 OR contains({raw}, chr(10)))"
+        return f"(starts_with(ltrim({field}, ' '), {quote}) AND NOT {self.is_quoted_sql(field)} AND {unpaired})"

@@ -1,0 +1,227 @@
+"""JSON: one object per line, or whole documents."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Hashable, Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import field
+
+from levada.connectors.base import DESTINATIONS, SOURCES, UNLOCATED_FLAW, Reading, Source, Table
+from levada.connectors.files.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
+from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, shown
+from levada.connectors.files.table import Conversion, unconvertible
+from levada.connectors.formats.json import shapes
+from levada.connectors.schemas.nested_types import with_leaves
+from levada.connectors.text import records
+from levada.connectors.text.encodings import UTF8
+from levada.connectors.text.inference import Formats, Guess
+from levada.connectors.text.table import Cut, TextTable
+from levada.errors import LevadaError, Location
+from levada.spec import Text
+from levada.sql import types
+from levada.sql.binding.coercion import cast
+from levada.sql.database import Connection
+from levada.sql.expressions import Column, literal
+from levada.sql.forms import native
+from levada.sql.printing.duckdb_text import column_name, quote_text
+from levada.sql.registry import call
+from levada.sql.types import DataType, Field, StructType
+
+_JSON = types.internal("JSON")
+_LENIENT = ("comments", "unquotedfieldnames", "singlequotes", "numericleadingzeros", "nonnumericnumbers")
+
+
+class JsonReadOptions(FileOptions, kw_only=True):
+    aliases: ClassVar = {"charset": "encoding"}
+    spark_keys: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS | {
+        *(f"allow{each}" for each in (*_LENIENT, "backslashescapinganycharacter", "unquotedcontrolchars")),
+        *("prefersdecimal", "dropfieldifallnull", "infertimestamp", "linesep", "locale"),
+    }
+
+    multi_line: Annotated[bool, "Whether a record may span lines. An array or an indented object is recognised."] = (
+        False
+    )
+    primitives_as_string: Annotated[bool, "Read numbers and booleans as text."] = False
+    encoding: Annotated[Text, "The files' text encoding, if it is not to be recognised."] = Text("UTF-8")
+    date_format: Annotated[Text | None, "A Java pattern for the columns that `schema` declares as dates."] = None
+    timestamp_format: Annotated[Text | None, "A Java pattern for the columns that `schema` declares as timestamps."] = (
+        None
+    )
+    mode: Annotated[
+        Literal["FAILFAST", "PERMISSIVE", "DROPMALFORMED"], "Accepted for Sparquet's sake. Bad lines take `rejects`."
+    ] = "FAILFAST"
+    sampling_ratio: Annotated[float, "Accepted for Sparquet's sake. Types always fit every row."] = 1.0
+
+
+@SOURCES.member("json")
+class JsonSource(Source, kw_only=True):
+    """JSON objects. Fields are sorted by name, whole numbers are bigint, and dates stay text."""
+
+    spark_reader: ClassVar[str] = "read_json"
+
+    options: Annotated[JsonReadOptions, "Spark's option names, in any letter case."] = field(
+        default_factory=JsonReadOptions
+    )
+
+    def open(self, reading: Reading) -> Table:
+        return JsonTable(self, reading)
+
+
+class JsonTable(TextTable):
+    def __init__(self, source: JsonSource, reading: Reading) -> None:
+        self.options = options = source.options
+        super().__init__(source, options, reading)
+        self.formats = Formats(options.date_format, options.timestamp_format)
+        self.settle_encoding(options, options.encoding)
+        self.framing = {file: self._framing(file) for file in self.files}
+        self.has_careful_mode = not self.by_record
+        self._object = Column(_JSON, "object")
+        self._shape: Any = {}
+        self._inferred = StructType(())
+        self.look([self._object], self._infer)
+        self.incomplete = self.guessed
+        self.empty_columns = frozenset(name for name, shape in self._shape.items() if shape == "NULL")
+        stored = {each.name.lower(): each for each in self._inferred.fields}
+        absent = [
+            each
+            for key, each in self.declared.items()
+            if key not in stored and each.name not in self.listing.partitions
+        ]
+        fields = [Field(each.name, self._stored_type(each)) for each in (*stored.values(), *absent)]
+        if not fields:
+            raise LevadaError(f"{self.label} has no records to take the columns from", hint="Declare its schema.")
+        self.columns = [Column(each.type, each.name) for each in fields]
+        if self.guessed:
+            template = "regexp_full_match(json_structure($0), $1) AND NOT regexp_matches($0, $2)"
+            pattern = shapes.admitted(self._shape)
+            self.shape_holds = native(template, types.BOOLEAN, self._object, pattern, shapes.BEYOND_BIGINT)
+        self.finish([self._conversion(each) for each in self.columns])
+
+    def _framing(self, file: str) -> str:
+        """DuckDB's name for the way the file holds its records."""
+        with records.reported(file), records.open_bytes(file) as stream:
+            start = stream.read(2**16).decode(self.encoding, "replace").lstrip()
+        if not start and not os.path.basename(file).startswith("part-"):
+            raise LevadaError("the file is empty", Location(shown(file)))
+        first, _, rest = start.partition("\n")
+        is_closed = first.rstrip().endswith(("}", "]"))
+        if first.startswith("["):
+            return "unstructured" if is_closed and rest.lstrip().startswith(("[", "{")) else "array"
+        is_indented = first.strip() == "{" or (not is_closed and rest.lstrip().startswith('"'))
+        return "unstructured" if self.options.multi_line or is_indented else "newline_delimited"
+
+    def _infer(self, connection: Connection, relation: str) -> int:
+        text, huge = column_name(self._object), quote_text(shapes.BEYOND_BIGINT)
+
+        def structure(replacement: str) -> str:
+            # Twice, because neighbours in an array share the comma between them.
+            once = f"regexp_replace({text}, {huge}, '\\1{replacement}\\2', 'g')"
+            return f"json_group_structure(CAST({once.replace(text, once, 1)} AS JSON))"
+
+        query = f"SELECT {structure('0')}, count_if(regexp_matches({text}, {huge})), count(*) FROM ({relation})"
+        shape, huge_count, rows = connection.execute(query).fetchall()[0]
+        marked = None
+        if huge_count:
+            marked = json.loads(connection.execute(f"SELECT {structure('true')} FROM ({relation})").fetchall()[0][0])
+        self._shape = parsed if isinstance(parsed := json.loads(shape or "{}"), dict) else {}
+        inferred = shapes.spark_type(self._shape, marked, self.options.primitives_as_string)
+        assert isinstance(inferred, StructType)
+        self._inferred = inferred
+        return int(rows)
+
+    def _stored_type(self, inferred: Field) -> DataType:
+        declared = self.declared.get(inferred.name.lower())
+        return with_leaves(declared.type, lambda _: types.STRING) if declared else inferred.type
+
+    def _conversion(self, column: Column) -> Conversion:
+        declared = self.declared.get(column.name.lower())
+        if declared is None:
+            return Conversion(column.name, column)
+        if not declared.type.is_nested:
+            return self.from_text(column.name, column, Guess(types.STRING))
+        value = cast(column, declared.type)
+        pointer = "/" + column.name.replace("~", "~0").replace("/", "~1")
+        written = native("json_extract_string($0, $1)", types.STRING, self._object, pointer)
+        return Conversion(declared.name, value, flaw=unconvertible(declared.name, written, column, declared.type))
+
+    def cut(self, file: str) -> Cut:
+        return Cut(self.encoding, record=records.LINE if self.framing[file] == "newline_delimited" else None)
+
+    def spark_options(self) -> dict[str, Any]:
+        options = super().spark_options()
+        if self.spans_lines:
+            return options | {"multiLine": True}
+        # Spark finds the ends of lines by itself only in UTF-8.
+        return options if self.encoding == UTF8 else {"lineSep": "\n", **options}
+
+    @property
+    def spans_lines(self) -> bool:
+        return set(self.framing.values()) != {"newline_delimited"}
+
+    @property
+    def is_plain(self) -> bool:
+        # In a file of several documents that span lines, Spark silently reads only the first.
+        return super().is_plain and "unstructured" not in self.framing.values() and len(set(self.framing.values())) == 1
+
+    def layout(self, file: str) -> Hashable:
+        return self.framing[file]
+
+    def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
+        extras = {self.file: "file", self.line: "line", self.flaw: "flaw", self.raw: "raw", self._object: "json"}
+        members = [each for each in wanted if each not in extras]
+        rows = self._objects(files)
+        if members:
+            storage = StructType(tuple(Field(each.name, each.type) for each in members)).storage
+            rows = f"(SELECT *, json_transform(json, {quote_text(json.dumps(storage))}) AS members FROM {rows})"
+        return [extras.get(each) or f"struct_extract_at(members, {members.index(each) + 1})" for each in wanted], rows
+
+    def _objects(self, files: Sequence[str]) -> str:
+        framing = self.framing[files[0]]
+        if self.by_record and framing == "newline_delimited":
+            lines = f"SELECT *, TRY_CAST(raw AS JSON) AS json FROM {self.spool.relation(files)} WHERE trim(raw) <> ''"
+        else:
+            size = records.MAX_RECORD_CHARACTERS if self.by_record else 2**24
+            settings = f"format = '{framing}', hive_partitioning = false, maximum_object_size = {size}"
+            listed = f"[{', '.join(quote_text(shown(each)) for each in files)}][CAST(file_index AS BIGINT) + 1]"
+            located = f", {listed} AS file, CAST(NULL AS BIGINT) AS line, CAST(json AS VARCHAR) AS raw" * self.by_record
+            lines = f"SELECT file_index, json{located} FROM read_json_objects({self.readable(files)}, {settings})"
+        if self.by_record or framing == "unstructured":
+            # As in Spark, an array stands for its elements.
+            elements = "CASE WHEN json_type(json) = 'ARRAY' THEN json_extract(json, '$[*]') ELSE [json] END"
+            lines = f"SELECT * REPLACE (unnest({elements}) AS json) FROM ({lines})"
+        if not self.by_record:
+            return f"(SELECT * FROM ({lines}) WHERE {_OBJECT_OR_FAIL})"
+        flaw = """CASE WHEN json IS NULL THEN 'the line is not valid JSON'
+                       WHEN json_type(json) <> 'OBJECT' THEN 'the record is not a JSON object' END"""
+        return f"(SELECT *, {flaw} AS flaw FROM ({lines}))"
+
+
+_OBJECT_OR_FAIL = f"CASE WHEN starts_with(json, '{{') THEN true ELSE error('[levada 0] {UNLOCATED_FLAW}') END"
+
+
+class JsonWriteOptions(TextWriteOptions, kw_only=True):
+    spark_keys: ClassVar[frozenset[str] | None] = WRITE_SPARK_OPTIONS | {"encoding", "linesep", "timestampntzformat"}
+
+    ignore_null_fields: Annotated[bool, "Leave out the fields that are null."] = True
+    date_format: Annotated[Text | None, "A Java pattern for dates."] = None
+    timestamp_format: Annotated[Text | None, "A Java pattern for timestamps."] = None
+
+
+@DESTINATIONS.member("json")
+class JsonDestination(FolderDestination, kw_only=True):
+    """One JSON object per line."""
+
+    options: Annotated[JsonWriteOptions, "Spark's option names, in any letter case."] = field(
+        default_factory=JsonWriteOptions
+    )
+
+    def stored(self, columns: Sequence[Column]) -> Stored:
+        from levada.sql.functions._json_text import json_text
+
+        row = call("named_struct", *(part for each in columns for part in (literal(each.name), each)))
+        options = self.options
+        formats = {"date_format": options.date_format, "timestamp_format": options.timestamp_format}
+        return [("json", json_text(row, keep_nulls=not options.ignore_null_fields, keep_microseconds=True, **formats))]

@@ -1,0 +1,234 @@
+"""Parquet."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import duckdb
+from msgspec import field
+
+from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
+from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, file_list, shown
+from levada.connectors.files.table import FileTable, refuse_rejects
+from levada.connectors.merging.statement import RETIRED_OPTIONS, Actions, Keys, On, check_merge
+from levada.connectors.preparing import Planning, Prepared
+from levada.connectors.schemas.nested_types import with_leaves
+from levada.connectors.schemas.stored_types import as_declared, spark_type, stored_value, widened
+from levada.errors import LevadaError, Location, UnsupportedError
+from levada.plan.nodes import Node
+from levada.sql import types
+from levada.sql.database import Connection, scratch
+from levada.sql.expressions import Column
+from levada.sql.forms import native
+from levada.sql.types import DataType, Field, quote_identifier
+
+Layout = tuple[Field, ...]
+
+
+class ParquetReadOptions(FileOptions, kw_only=True):
+    spark_keys: ClassVar[frozenset[str] | None] = FILE_SPARK_OPTIONS | {"datetimerebasemode", "int96rebasemode"}
+
+    merge_schema: Annotated[bool, "Accepted for Sparquet's sake. Files are always merged by column name."] = True
+
+
+@SOURCES.member("parquet")
+class ParquetSource(Source, kw_only=True):
+    """Parquet files. Their columns are merged by name, and `name=value` folders become columns, placed last."""
+
+    spark_reader: ClassVar[str] = "read_parquet"
+
+    options: Annotated[ParquetReadOptions, "Spark's option names, in any letter case."] = field(
+        default_factory=ParquetReadOptions
+    )
+
+    def open(self, reading: Reading) -> Table:
+        refuse_rejects(self)
+        return ParquetTable(self, self.options, reading)
+
+
+def reader(files: Sequence[str]) -> str:
+    return f"read_parquet({file_list(files)}, hive_partitioning = false)"
+
+
+def layouts(files: Sequence[str]) -> dict[str, Layout]:
+    """Each file's columns. DuckDB would cast every file to the first one's types, rounding as it went."""
+    described = "list(row(name, type, num_children, converted_type, scale, precision, logical_type) ORDER BY column_id)"
+    query = f"SELECT file_name, {described}[2:] AS nodes FROM parquet_schema({file_list(files)}) GROUP BY file_name"
+    with scratch() as connection:
+        try:
+            groups = connection.execute(f"SELECT list(file_name), nodes FROM ({query}) GROUP BY nodes").fetchall()
+            return {
+                file: layout
+                for names, nodes in groups
+                for layout in [_layout(connection, names[0], nodes)]
+                for file in names
+            }
+        except duckdb.Error as error:
+            culprit = next((each for each in files if each in str(error)), files[0])
+            raise LevadaError(
+                f"this is not a readable Parquet file ({str(error).splitlines()[0]})", Location(shown(culprit))
+            ) from None
+
+
+def _layout(connection: Connection, file: str, nodes: Sequence[Sequence[object]]) -> Layout:
+    # Nodes come depth first. A column holds instants unless one of its nodes says that it is not adjusted to UTC.
+    zoneless: list[bool] = []
+    pending = 0
+    for node in nodes:
+        zoneless += [] if pending else [False]
+        zoneless[-1] |= "isAdjustedToUTC=0" in str(node[6]) or "isAdjustedToUTC=false" in str(node[6])
+        pending += (node[2] if isinstance(node[2], int) else 0) - bool(pending)
+    relation = connection.sql(f"FROM {reader([file])}")
+    columns = zip(relation.columns, relation.types, zoneless, strict=True)
+    return tuple(Field(name, spark_type(stored, name, instants=not naive)) for name, stored, naive in columns)
+
+
+def merged(by_file: dict[str, Layout]) -> list[Field]:
+    fields: dict[str, Field] = {}
+    first_files = {layout: file for file, layout in reversed(by_file.items())}
+    for layout, file in reversed(first_files.items()):
+        for each in layout:
+            known = fields.get(each.name.lower(), each)
+            if (wider := widened(known.type, each.type)) is None:
+                message = f'column "{each.name}" is {each.type} here, but {known.type} in other files'
+                raise LevadaError(message, Location(shown(file)))
+            fields[each.name.lower()] = Field(known.name, wider)
+    return list(fields.values())
+
+
+class ParquetTable(FileTable):
+    is_cheap_to_reread = True
+
+    def __init__(self, source: Source, options: FileOptions, reading: Reading) -> None:
+        super().__init__(source, options, reading)
+        self.by_record = False
+        found = layouts(self.files)
+        self._layouts = {file: found[file] for file in self.files}
+        columns = [Column(each.type, each.name) for each in merged(self._layouts)]
+        if self.listing.partitions and any(each.name.lower() == "file_index" for each in columns):
+            raise UnsupportedError('the embedded engine cannot read partitions of files with a column "file_index"')
+        if not any(each.name.lower() == "file_row_number" for each in columns):
+            self.row_place = "file_row_number"
+        self.finish([as_declared(each, self.declared.get(each.name.lower())) for each in columns])
+
+    def layout(self, file: str) -> Hashable:
+        return self._layouts[file]
+
+    def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
+        present = {each.name.lower() for each in self._layouts[files[0]]}
+
+        def value(column: Column) -> str:
+            if column.name.lower() not in present:
+                return f"CAST(NULL AS {column.type.storage})"
+            return stored_value(quote_identifier(column.name), column, column.name.lower() in self.declared)
+
+        return list(map(value, wanted)), reader(files)
+
+    @property
+    def is_plain(self) -> bool:
+        beyond_spark = "regexp_matches(logical_type, 'NANOS=Nano|UUID|TimeType')"
+        with scratch() as connection:
+            odd = connection.execute(
+                f"FROM parquet_schema({file_list(self.files[:1])}) WHERE {beyond_spark}"
+            ).fetchall()
+        return not odd and len(set(self._layouts.values())) == 1
+
+    def quick_count(self) -> str | None:
+        return f"SELECT sum(num_rows) FROM parquet_file_metadata({file_list(self.files)})"
+
+
+class ParquetWriteOptions(WriteOptions, kw_only=True):
+    retired: ClassVar[dict[str, str]] = RETIRED_OPTIONS
+
+    compression: Annotated[
+        Literal["snappy", "zstd", "gzip", "lz4_raw", "brotli", "none", "uncompressed"],
+        "How the columns are compressed.",
+    ] = "snappy"
+    merge_schema: Annotated[bool, "Let an append add or leave out columns, and a merge add them."] = False
+    on: On = None
+    actions: Actions = []
+
+    def as_written(self) -> dict[str, Any]:
+        return {key: value for key, value in super().as_written().items() if key not in ("on", "actions")}
+
+
+@DESTINATIONS.member("parquet")
+class ParquetDestination(FolderDestination, kw_only=True):
+    """Parquet files that Spark can read."""
+
+    can_merge: ClassVar[bool] = True
+
+    keys: Keys = []
+    options: Annotated[ParquetWriteOptions, "Spark's option names, in any letter case."] = field(
+        default_factory=ParquetWriteOptions
+    )
+
+    def validate(self) -> None:
+        super().validate()
+        check_merge(self)
+
+    def effective_mode(self, dynamic_by_default: bool = False) -> str | None:
+        if self.mode == "merge":
+            return "overwrite" if self.options.single_file else "append"
+        return super().effective_mode(dynamic_by_default)
+
+    def prepared(self, rows: Node, planning: Planning) -> Prepared | None:
+        if self.mode != "merge":
+            return None
+        from levada.connectors.merging.folders import merge_into_folder
+
+        return merge_into_folder(self, ParquetSource, rows, planning)
+
+    @property
+    def _codec(self) -> str:
+        return self.options.compression.replace("none", "uncompressed")
+
+    @property
+    def extension(self) -> str:
+        return {"uncompressed": "", "gzip": ".gz"}.get(self._codec, f".{self._codec}") + ".parquet"
+
+    def check(self, columns: Sequence[Column]) -> None:
+        for each in columns:
+            if _holds_interval(each.type):
+                hint = "Cast it to a number or to text first."
+                raise LevadaError(
+                    f'Parquet has no portable type for column "{each.name}", which is {each.type}', hint=hint
+                )
+
+    def stored(self, columns: Sequence[Column]) -> Stored:
+        typed = [(each, without_voids(each.type)) for each in columns]
+        return [
+            (each.name, native(f"CAST($0 AS {kind.storage.replace('$', '$$')})", kind, each)) for each, kind in typed
+        ]
+
+    def copy_options(self) -> str:
+        return f"FORMAT parquet, COMPRESSION {self._codec}"
+
+    def conform(self, columns: Sequence[Column], existing: Sequence[str]) -> Sequence[tuple[Column, Column]]:
+        if not existing:
+            return super().conform(columns, existing)
+        fields = {each.name.lower(): each for each in merged(layouts(existing))}
+        if not self.options.merge_schema:
+            columns = self._matched(columns, [each.name for each in fields.values()])
+        pairs = []
+        for column in columns:
+            there = fields.get(column.name.lower(), Field(column.name, column.type))
+            if column.type != types.NULL and widened(there.type, without_voids(column.type)) != there.type:
+                raise LevadaError(
+                    f'column "{column.name}" is {column.type}, but {there.type} in {self.path}',
+                    hint=f"The data set would become unreadable. Cast it to {there.type}, or rewrite the data set.",
+                )
+            pairs.append((column, Column(there.type, there.name)))
+        return pairs
+
+
+def _holds_interval(data_type: DataType) -> bool:
+    is_interval = isinstance(data_type, types.IntervalType) or data_type == types.CALENDAR_INTERVAL
+    return is_interval or any(map(_holds_interval, data_type.children))
+
+
+def without_voids(data_type: DataType) -> DataType:
+    """A column of nothing but nulls is stored as text."""
+    return with_leaves(data_type, lambda leaf: types.STRING if leaf == types.NULL else leaf)

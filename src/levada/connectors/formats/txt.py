@@ -1,0 +1,109 @@
+"""Plain text, a row per line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated, ClassVar
+
+from msgspec import field
+
+from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.files.folder import FolderDestination, Stored, TextWriteOptions
+from levada.connectors.files.listing import FileOptions
+from levada.connectors.files.table import Conversion, refuse_rejects
+from levada.connectors.text import records
+from levada.connectors.text.table import TextTable
+from levada.errors import LevadaError, located
+from levada.spec import Text, place_of
+from levada.sql import types
+from levada.sql.expressions import Column
+from levada.sql.printing.duckdb_text import quote_text
+
+
+class TextReadOptions(FileOptions, kw_only=True):
+    wholetext: Annotated[bool, "Read each file as one row."] = False
+    line_sep: Annotated[Text | None, "What ends a row. By default, any line ending."] = None
+    encoding: Annotated[Text, "The files' text encoding, if it is not to be recognised."] = Text("UTF-8")
+
+
+@SOURCES.member("txt")
+class TextSource(Source, kw_only=True):
+    """One string column, `value`."""
+
+    spark_reader: ClassVar[str] = "read_text"
+
+    options: Annotated[TextReadOptions, "Spark's option names, in any letter case."] = field(
+        default_factory=TextReadOptions
+    )
+
+    def open(self, reading: Reading) -> Table:
+        return _TextTable(self, reading)
+
+
+class _TextTable(TextTable):
+    def __init__(self, source: TextSource, reading: Reading) -> None:
+        refuse_rejects(source)
+        super().__init__(source, source.options, reading)
+        self.options = source.options
+        self.settle_encoding(self.options, self.options.encoding)
+        self._is_whole = bool(self.options.wholetext or self.options.line_sep)
+        self.streams_archives = not self._is_whole
+        self.by_record &= not self._is_whole
+        self.has_careful_mode = not (self.by_record or self._is_whole)
+        self.finish([Conversion("value", Column(types.STRING, "value"))])
+
+    def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
+        extras = {self.file: "file", self.line: "line", self.flaw: "CAST(NULL AS VARCHAR)"}
+        return [extras.get(each, "coalesce(raw, '')") for each in wanted], self._lines(files)
+
+    def _lines(self, files: Sequence[str]) -> str:
+        if self.by_record:
+            return self.spool.relation(files)
+        if not self._is_whole:
+            settings = (
+                "auto_detect = false, hive_partitioning = false, header = false, delim = '', quote = '', escape = ''"
+            )
+            return f"read_csv({self.readable(files)}, columns = {{raw: 'VARCHAR'}}, {settings})"
+        value = "content"
+        if not self.options.wholetext:
+            parts = f"string_split(content, {quote_text(self.options.line_sep or '')})"
+            value = f"unnest(list_filter({parts}, lambda part, place: part <> '' OR place < len({parts})))"
+        return f"(SELECT file_index, {value} AS raw FROM read_text({self.readable(files)}))"
+
+
+class TextFileOptions(TextWriteOptions, kw_only=True):
+    aliases: ClassVar = {"charset": "encoding"}
+
+    line_sep: Annotated[Text, "What ends each row."] = Text("\n")
+    encoding: Annotated[Text, "The files' text encoding."] = Text("UTF-8")
+    header: Annotated[Text | None, "A line that starts each file, even one with no rows."] = None
+
+    def validate(self) -> None:
+        if not self.line_sep:
+            raise LevadaError("lineSep cannot be empty", place_of(self.line_sep))
+        with located(place_of(self.encoding)):
+            records.codec_name(self.encoding)
+
+
+@DESTINATIONS.member("txt")
+class TextDestination(FolderDestination, kw_only=True):
+    """The one string column, a line per row. Null is an empty line."""
+
+    options: Annotated[TextFileOptions, "Spark's option names, in any letter case."] = field(
+        default_factory=TextFileOptions
+    )
+
+    def check(self, columns: Sequence[Column]) -> None:
+        if [each.type for each in columns] != [types.STRING]:
+            listed = ", ".join(f"{each.name} {each.type}" for each in columns)
+            raise LevadaError(f"txt holds exactly one string column, not ({listed})", hint='Choose one with "columns".')
+
+    def stored(self, columns: Sequence[Column]) -> Stored:
+        return [("value", columns[0])]
+
+    def copy_options(self) -> str:
+        return f"{super().copy_options()}, NEW_LINE {quote_text(self.options.line_sep)}"
+
+    def finish_file(self, path: str) -> None:
+        options = self.options
+        self._finish_text(path, options.encoding, "" if options.header is None else options.header + options.line_sep)

@@ -1,0 +1,1 @@
+"""Data that comes from the process itself: DataFrames, views, generated rows and earlier results."""

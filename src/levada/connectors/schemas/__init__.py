@@ -1,0 +1,1 @@
+"""Spark's types, to and from those of Arrow and Parquet."""

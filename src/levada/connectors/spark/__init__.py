@@ -1,0 +1,1 @@
+"""Sources and destinations that only Spark can open."""

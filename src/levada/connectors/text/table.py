@@ -1,0 +1,150 @@
+"""Text files in a form that DuckDB's quick readers take.
+
+Those read only UTF-8 from the first line to the last, so any other file is first copied into that form. They also
+take a damaged archive for a whole one, so an archive is checked before it is read.
+"""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from levada.connectors.base import Reading, Source
+from levada.connectors.files.listing import FileOptions, file_list, shown
+from levada.connectors.files.table import FileTable, UntidyFileError
+from levada.connectors.text import records
+from levada.connectors.text.encodings import UTF8, encoding_of, starts_as_utf8
+from levada.connectors.text.inference import SAMPLE_ROWS
+from levada.errors import LevadaError, Location
+from levada.portable.formats.compression import COPY_BYTES, compression_of, open_compressed
+from levada.sql.database import Connection
+from levada.sql.expressions import Column
+
+MOST_FOOTER_LINES = 1000
+_TAIL_BYTES = 2**14
+
+
+class Cut(Struct, frozen=True):
+    """The part of a file that is wanted, and how it is written."""
+
+    encoding: str = UTF8
+    first_line: int = 1
+    footer_lines: int = 0
+    record: str | None = records.LINE
+    """A pattern for one record, if the file can be cut short between them."""
+
+
+class TextTable(FileTable):
+    encoding = UTF8
+    streams_archives = True
+
+    def __init__(self, source: Source, options: FileOptions, reading: Reading) -> None:
+        super().__init__(source, options, reading)
+        self._is_sampling = False
+        self._found_options: dict[str, Any] = {}
+        self._plain_copies: dict[tuple[str, bool], str] = {}
+        self._tails: dict[str, bytes] = {}
+
+    def settle_encoding(self, options: FileOptions, written: str) -> None:
+        """If the options do not state it, the first file decides."""
+        is_stated = "encoding" in options.as_written()
+        first = self.files[0]
+        self.encoding = records.codec_name(written) if is_stated or starts_as_utf8(first) else encoding_of(first)
+        if not is_stated and self.encoding != UTF8:
+            if stray := next((each for each in self.files[1:] if _is_surely_utf8(each, self.encoding)), None):
+                message = f"this file is UTF-8, but {shown(first)} is {self.encoding}"
+                raise LevadaError(message, Location(shown(stray)), "Read them as sources of their own.")
+            self.recognised = [f"{self.label}: the encoding is {self.encoding}"]
+            self._found_options = {"encoding": self.encoding}
+
+    def spark_options(self) -> dict[str, Any]:
+        return super().spark_options() | self._found_options
+
+    def cut(self, file: str) -> Cut:
+        return Cut(self.encoding)
+
+    @cached_property
+    def spool(self) -> records.Spool:
+        return records.Spool(self.reading.scratch(), self.encoding)
+
+    def look(self, wanted: Sequence[Column], ask: Callable[[Connection, str], int]) -> None:
+        self._is_sampling = not self.reading.exact_types
+        try:
+            super().look(wanted, ask)
+        finally:
+            self._is_sampling = False
+
+    def _needs_copy(self, file: str) -> bool:
+        cut = self.cut(file)
+        is_streamed = not compression_of(file) or (self.streams_archives and file.endswith((".gz", ".zst")))
+        return not (is_streamed and cut.encoding == UTF8 and cut.first_line == 1 and not cut.footer_lines)
+
+    @property
+    def is_plain(self) -> bool:
+        # Only the latest Spark reads zstd without a native library.
+        return super().is_plain and not any(self._needs_copy(each) or each.endswith(".zst") for each in self.files)
+
+    def tail(self, file: str) -> bytes:
+        if file not in self._tails:
+            self._tails[file] = records.last_bytes(file)[-_TAIL_BYTES:]
+        return self._tails[file]
+
+    def readable(self, files: Sequence[str]) -> str:
+        """A DuckDB list of what to read for these files."""
+        return file_list([self._copy(each) if self._needs_copy(each) else self._checked(each) for each in files])
+
+    def _checked(self, file: str) -> str:
+        if compression_of(file) and (not self._is_sampling or os.path.getsize(file) < COPY_BYTES):
+            self.tail(file)
+        return file
+
+    def _copy(self, file: str) -> str:
+        cut = self.cut(file)
+        key = file, self._is_sampling and cut.record is not None and os.path.getsize(file) > COPY_BYTES
+        if key not in self._plain_copies:
+            copy = os.path.join(self.reading.scratch(), os.urandom(8).hex())
+            try:
+                if not (key[1] and _copy_sample(file, cut, copy)):
+                    _copy_whole(file, cut, copy)
+            except (UnicodeError, records.EncodingError) as error:
+                if not self.has_careful_mode:
+                    collections.deque(records.blocks(file, cut.encoding), maxlen=0)
+                raise UntidyFileError(f"cannot read {self.label}: {error}") from None
+            self._plain_copies[key] = copy
+        return self._plain_copies[key]
+
+
+def _is_surely_utf8(file: str, other: str) -> bool:
+    """ASCII is the same in a legacy encoding."""
+    with records.reported(file), records.open_bytes(file) as stream:
+        return starts_as_utf8(file) and (other.startswith("utf") or not stream.read(COPY_BYTES).isascii())
+
+
+def _copy_sample(file: str, cut: Cut, copy: str) -> bool:
+    """False for a file so short that its footer could be part of the sample."""
+    numbered = records.numbered(file, cut.encoding, cut.record or records.LINE)
+    wanted = (record for line, record in numbered if line >= cut.first_line and not record.isspace())
+    sample = list(itertools.islice(wanted, size := SAMPLE_ROWS + cut.footer_lines + 2))
+    with open(copy, "w", encoding="utf-8", newline="") as target:
+        target.writelines(sample[: SAMPLE_ROWS + 1])
+    return len(sample) == size
+
+
+def _copy_whole(file: str, cut: Cut, copy: str) -> None:
+    numbered = records.numbered(file, cut.encoding, cut.record or records.LINE) if cut.first_line > 1 else ()
+    skipped = sum(len(record) for _, record in itertools.takewhile(lambda each: each[0] < cut.first_line, numbered))
+    with open(copy, "w", encoding="utf-8", newline="") as target, records.reported(file):  # noqa: SIM117
+        with open_compressed(file, "rt", compression_of(file), encoding=cut.encoding, newline="") as source:
+            source.read(skipped)
+            shutil.copyfileobj(source, target, COPY_BYTES)
+    if cut.footer_lines:
+        lines = records.last_bytes(copy).splitlines(keepends=True)
+        filled = [at for at, line in enumerate(lines) if line.strip(b" \r\n")][-cut.footer_lines :]
+        os.truncate(copy, os.path.getsize(copy) - sum(map(len, lines[filled[0] if filled else 0 :])))

@@ -1,0 +1,52 @@
+"""The settings of a job as a whole."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from levada.migrate.gaps import Findings, GapError
+from levada.migrate.model import Job
+from levada.migrate.translation.harmless import check_settings
+from levada.migrate.translation.parameters import Parameters
+
+_HOW_IT_RUNS = """
+    act2actbuffersize act2actenablerowbuffer act2actipctimeout act2actoveridedefaults act2actuseipc
+    allowmultipleinvocations dependencies enablecachesharing recordperformanceresults runtimecolumnpropagation
+    tracemode traceoption traceperiod tracerecords traceseq traceskip webserviceenabled nls_map_name nlsmapname
+    centurybreakyear messagehandler controlaftersubr
+"""
+_FORMATS = ("date_format", "time_format", "timestamp_format")
+_IDLE_OPTIONS = (
+    r"#DSProjectARTOptions#|-(nosortinsertion|nopartinsertion|noautobuffer|ppreservepart|trace\w*)\b"
+    r"""|-params(\s+\w+=("[^"]*"|\S+))+"""
+)
+
+
+def language_of(job: Job, parameters: Parameters) -> dict[str, Any]:
+    """What the job's expressions take for granted, as attributes of a `Scope`."""
+    language: dict[str, Any] = {"dialect": "basic" if job.is_server or job.kind == "sequence" else "parallel"}
+    for name in _FORMATS:
+        if stated := job.settings.get("px" + name.replace("_", "")):
+            language[name] = stated
+    if pad := parameters.default("$APT_STRING_PADCHAR"):
+        code = re.fullmatch(r"(?i)(?:0x|\\x)([0-9a-f]{1,4})", pad)
+        language["pad_character"] = chr(int(code[1], 16)) if code else pad[0]
+    if (year := parameters.default("$APT_DATE_CENTURY_BREAK_YEAR") or "").isdecimal():
+        language["century_cutoff"] = int(year)
+    return language
+
+
+def check_job_settings(job: Job, findings: Findings) -> None:
+    """After the rules have read what they understand."""
+    settings = job.settings
+    settings.ignore(*_HOW_IT_RUNS.split())
+    for name, is_idle in (
+        ("advancedruntimeoptions", not re.sub(_IDLE_OPTIONS, "", settings.get("advancedruntimeoptions")).strip()),
+        ("nlslocale", not re.sub(r"(?i)OFF|DEFAULT|PROJECT|\W", "", settings.get("nlslocale"))),
+        ("pxdecimalseparator", settings.get("pxdecimalseparator").lower() in ("", ".", "period")),
+    ):
+        if not is_idle:
+            reason = f'the job\'s setting "{name}" is not understood'
+            findings.gap(GapError("setting", f"job {name}", reason), original=settings.get(name))
+    check_settings(settings, "job", findings)

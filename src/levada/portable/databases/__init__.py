@@ -1,0 +1,1 @@
+"""Loading SQL databases, whichever library makes the connection."""

@@ -1,0 +1,1 @@
+"""File formats that Python reads or writes for either engine."""

@@ -1,0 +1,278 @@
+"""Publishes several folders together or not at all.
+
+Beside each target `name` is a work folder `.name.levada`, which is also its lock. New files are staged there. The
+moves that publish them are written to a journal first, and removing the journal is the moment of commit: a run that
+finds one undoes its moves. Paths in it are relative, so a copied or moved project recovers in its new place.
+A journal of version 2 names a ledger in object storage, and the moment of commit is recorded there instead.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import posixpath
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, Callable
+
+from levada.portable.publishing.datasets import SUCCESS, Dataset, is_hidden
+from levada.portable.publishing.files import Files
+from levada.portable.publishing.single_file import SingleFile
+from levada.portable.refusal import RefusalError
+
+JOURNAL_VERSION = 2
+_JOURNAL, _POINTER = "journal.json", "pointer.json"
+
+
+def work_folder(target: str) -> str:
+    parent, _, name = target.rpartition("/")
+    return f"{parent}/.{name}.levada"
+
+
+def _file_system(path: str) -> list[str]:
+    return path.split("/")[:3] if "://" in path else []
+
+
+def _relative(path: str, start: str) -> str:
+    if _file_system(path) != _file_system(start):
+        return path
+    return posixpath.relpath("/" + path, "/" + start)
+
+
+def _absolute(path: str, start: str) -> str:
+    if "://" in path or path.startswith("/"):
+        return path
+    while path == ".." or path.startswith("../"):
+        start, path = start.rpartition("/")[0], path[3:]
+    return start if path in ("", ".") else f"{start}/{path}"
+
+
+class Commit:
+    """A context that holds its targets' locks. Leaving it without `publish` changes nothing."""
+
+    def __init__(
+        self,
+        files: Files,
+        targets: Iterable[str],
+        sources: Iterable[str] = (),
+        waiting: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._files = files
+        self._targets = sorted({files.resolve(each) for each in targets})
+        self._sources = [files.resolve(each) for each in sources]
+        self._waiting = waiting
+        self._id = os.urandom(8).hex()
+        self._datasets: dict[str, Dataset] = {}
+        self._staged = 0
+        self._held: list[str] = []
+        self._decided_by: str | None = None
+        self._locks = contextlib.ExitStack()
+        check_apart(self._targets)
+
+    def __enter__(self) -> Commit:
+        try:
+            # A source that a killed run left half published is mended before it is read.
+            wanted = {*self._targets, *(each for each in self._sources if self._journal_of(each))}
+            while wanted != set(self._held):
+                self._locks.close()
+                self._held = sorted(wanted)
+                for target in self._held:
+                    self._locks.enter_context(self._files.lock(work_folder(target), self._notice(target)))
+                wanted.update(each for target in self._held for each in self._partners(target))
+            self._recover()
+        except BaseException:
+            self._locks.close()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._locks:
+            self._undo_journals()
+            # The outcome is settled, and whatever cannot be removed now goes with the next run.
+            with contextlib.suppress(OSError):
+                self._clear()
+
+    def _notice(self, target: str) -> Callable[[], None]:
+        return lambda: self._waiting(target)
+
+    def dataset(self, path: str, read_as_input: Collection[str] = (), single_file: bool = False) -> Dataset:
+        target = self._files.resolve(path)
+        if target not in self._datasets:
+            self._datasets[target] = (SingleFile if single_file else Dataset)(self._files, target, read_as_input)
+        return self._datasets[target]
+
+    def stage(
+        self,
+        dataset: Dataset,
+        file_format: str,
+        mode: str | None,
+        partition_by: Sequence[str],
+        write: Callable[[str], int],
+        only_with_rows: bool = False,
+    ) -> int:
+        """Have `write` put one output in a new folder on the target's file system and give its number of rows."""
+        if not dataset.admits(mode, file_format, partition_by):
+            return 0
+        self._staged += 1
+        folder = f"{self._staging(dataset)}/output-{self._staged}"
+        count = write(folder)
+        written = {name: f"{folder}/{name}" for name in self._files.names(folder) if not is_hidden(name)}
+        if count and not written:
+            raise RefusalError(f"the rows for {dataset.path} went to a disk that this process does not share")
+        if only_with_rows and not count:
+            # No rows need no folder, but those of an earlier run must not linger.
+            if mode == "append" or not dataset.data_files():
+                return 0
+            mode = mode or "overwrite"
+        self._flush(folder)
+        dataset.apply(mode, written)
+        return count
+
+    def put(self, dataset: Dataset, name: str, text: str) -> None:
+        """Publish a small file with the data."""
+        dataset.contents[name] = f"{self._staging(dataset)}/{name}"
+        dataset.changed = True
+        self._files.write(dataset.contents[name], text)
+
+    def _staging(self, dataset: Dataset) -> str:
+        return work_folder(dataset.path)
+
+    def _flush(self, folder: str) -> None:
+        self._files.flush(folder)
+
+    def _changed(self) -> list[Dataset]:
+        return [each for each in self._datasets.values() if each.changed]
+
+    def upload(self) -> None:
+        """The slow part of publishing, if there is one. It can still be interrupted."""
+
+    def publish(self, then: Callable[[], object] | None = None) -> None:
+        """`then` is called when the folders are in place. If it fails, they are put back."""
+        changed = self._changed()
+        if not changed:
+            if then:
+                then()
+            return
+        moves = [move for each in changed for move in self._prepare(each)]
+        home = work_folder(changed[0].path)
+        for each in changed:
+            folder = work_folder(each.path)
+            self._files.write(f"{folder}/{_POINTER}", json.dumps({"run": self._id, "home": _relative(home, folder)}))
+        journal = {
+            **({"version": JOURNAL_VERSION, "decided_by": self._decided_by} if self._decided_by else {"version": 1}),
+            "run": self._id,
+            "targets": [_relative(each.path, home) for each in changed],
+            "moves": [[kind, _relative(source, home), _relative(target, home)] for kind, source, target in moves],
+        }
+        self._files.write(f"{home}/{_JOURNAL}", json.dumps(journal))
+        for kind, source, target in moves:
+            if kind != "linked":
+                (self._files.exchange if kind == "exchange" else self._files.move)(source, target)
+        if then:
+            then()
+        self._files.remove(f"{home}/{_JOURNAL}")
+        with contextlib.suppress(OSError):
+            for each in changed:
+                self._files.prune(each.path)
+
+    def _prepare(self, dataset: Dataset) -> list[tuple[str, str, str]]:
+        """Gather a target's new contents in its work folder, and give the moves that publish them."""
+        path, work = dataset.path, work_folder(dataset.path)
+        if isinstance(dataset, SingleFile):
+            return dataset.moves(work)
+        contents = {name: place for name, place in dataset.contents.items() if name != SUCCESS}
+        kept = {name for name, place in contents.items() if place == f"{path}/{name}"}
+        exists = self._files.exists(path)
+        if exists and self._files.names(path) != dataset.before:
+            raise RefusalError(f"another program changed {path} during this run", "Run it again.")
+        swaps = exists and self._files.mirror(path, sorted(kept), f"{work}/new")
+        added = [name for name in contents if name not in kept]
+        for name in added:
+            self._files.move(contents[name], f"{work}/new/{name}")
+        # The marker also tells recovery on which side of an exchange the new data is.
+        self._files.write(f"{work}/new/{SUCCESS}", self._id)
+        if swaps or not (exists or _renames_by_copying(path)):
+            return [("exchange" if exists else "move", f"{work}/new", path)]
+        removals = [("move", f"{path}/{name}", f"{work}/old/{name}") for name in dataset.before if name not in kept]
+        return removals + [("move", f"{work}/new/{name}", f"{path}/{name}") for name in [*added, SUCCESS]]
+
+    def _journal_of(self, target: str) -> tuple[str, dict[str, Any]] | None:
+        """The unfinished commit that `target` is part of, and the folder that holds it."""
+        folder = work_folder(target)
+        pointer = json.loads(self._files.read(f"{folder}/{_POINTER}") or "null")
+        if pointer is None:
+            return None
+        home = _absolute(pointer["home"], folder)
+        journal = json.loads(self._files.read(f"{home}/{_JOURNAL}") or "null")
+        if journal is None or journal["run"] != pointer["run"]:
+            return None
+        if journal["version"] > JOURNAL_VERSION:
+            raise RefusalError(f"a newer Levada was interrupted while writing {target}", "Run that version again.")
+        return home, journal
+
+    def _partners(self, target: str) -> list[str]:
+        found = self._journal_of(target)
+        return [_absolute(each, found[0]) for each in found[1]["targets"]] if found else []
+
+    def _recover(self) -> None:
+        self._undo_journals()
+        self._clear()
+
+    def _undo_journals(self) -> None:
+        for target in self._held:
+            found = self._journal_of(target)
+            if found:
+                home, journal = found
+                if "decided_by" not in journal or not self._has_committed(journal["run"], journal["decided_by"]):
+                    moves = [(kind, _absolute(a, home), _absolute(b, home)) for kind, a, b in journal["moves"]]
+                    old = {source for _, source, _ in moves}
+                    for kind, source, moved in reversed(moves):
+                        self._undo(kind, source, moved, journal["run"], moved in old)
+                self._files.remove(f"{home}/{_JOURNAL}")
+
+    def _has_committed(self, run: str, ledger: str) -> bool:
+        raise RefusalError(
+            f"a run that also wrote to {ledger.rpartition('/')[0]} was interrupted",
+            "Run it again on the embedded engine, which finishes or undoes it.",
+        )
+
+    def _undo(self, kind: str, source: str, target: str, run: str, was_there: bool) -> None:
+        """Does nothing to a move that was not made or was undone already, so recovery can be killed too."""
+        files = self._files
+        if kind != "exchange":
+            if files.exists(target) and files.exists(_owner(source, target)):
+                if not files.exists(source):
+                    files.move(target, source)
+                elif _renames_by_copying(target) and not (was_there and not files.exists(_set_aside(source))):
+                    files.remove(target)
+        elif files.exists(source) and files.read(f"{source}/{SUCCESS}") != run:
+            (files.exchange if files.exists(target) else files.move)(source, target)
+
+    def _clear(self) -> None:
+        for folder in map(work_folder, self._held):
+            for name in {each.partition("/")[0] for each in self._files.names(folder)}:
+                self._files.remove(f"{folder}/{name}")
+            self._files.prune(folder)
+
+
+def _renames_by_copying(path: str) -> bool:
+    """A kill can then leave a file under both of its names, and a folder under neither."""
+    return path.partition("://")[0] in ("s3", "s3a", "s3n", "gs", "wasb", "wasbs", "abfs", "abfss")
+
+
+def _set_aside(new: str) -> str:
+    """Where the file that `new` replaces is kept."""
+    return ".levada/old/".join(new.rsplit(".levada/new/", 1))
+
+
+def _owner(source: str, target: str) -> str:
+    """The pointer in the work folder of a move. Without it, the staged side of the move is gone for good."""
+    folder = (source if ".levada/new" in source else target).rpartition(".levada/")[0]
+    return f"{folder}.levada/{_POINTER}"
+
+
+def check_apart(targets: Collection[str]) -> None:
+    for target in targets:
+        outer = next((each for each in targets if target.startswith(each + "/")), None)
+        if outer:
+            raise RefusalError(f"the output {target} lies inside the output {outer}", "Give each a folder of its own.")

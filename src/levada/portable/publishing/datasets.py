@@ -1,0 +1,172 @@
+"""A data set in a folder: which files belong to it, and what each write mode does to them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from typing import Any, Callable, Optional
+from urllib.parse import unquote
+
+from levada.portable.publishing.files import Files
+from levada.portable.refusal import RefusalError
+
+DEFAULT_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+SUCCESS = "_SUCCESS"
+STATE_PREFIX = "_levada_"
+_BOOKKEEPING = (
+    r"(.*/)?(_SUCCESS|_levada_\w+\.state|_(common_)?metadata|_(started|committed)_\w+|\..*\.crc|\.DS_Store|Thumbs\.db)"
+    r"|(.*/)?(_temporary|\.spark-staging-[\w-]+)/.*"
+)
+_PART_FILE = r"part[-.]\d+(\W.*)?|data_\d+\.\w+(\.\w+)?|\d{6}_\d+(\W.*)?"
+_TABLE_LOGS = {r"_delta_log/.*": "delta", r"metadata/.*\.metadata\.json": "iceberg"}
+_NOT_A_FOLDER = "Choose another path, or set the option singleFile."
+_EXTENSIONS = {
+    "parquet": "parquet",
+    "csv": "csv",
+    "json": "json",
+    "jsonl": "json",
+    "txt": "txt",
+    "orc": "orc",
+    "avro": "avro",
+    "fixed": "fixed",
+    "xml": "xml",
+    "xlsx": "excel",
+}
+Combine = Optional[Callable[[str, str], None]]
+"""Folds the file of a run's earlier output into that of a later one to the same path, as sheets of one workbook."""
+
+
+def is_hidden(name: str) -> bool:
+    """Whether readers pass over this path, given relative to the data set's folder."""
+    return any(part.startswith(".") or (part.startswith("_") and "=" not in part) for part in name.split("/"))
+
+
+def partition_columns(name: str) -> list[str]:
+    return [unescape_partition(part.partition("=")[0]) for part in name.split("/")[:-1] if "=" in part]
+
+
+def escape_partition(text: str) -> str:
+    return re.sub(r"""[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]""", lambda found: f"%{ord(found[0]):02X}", text)
+
+
+def unescape_partition(text: str) -> str:
+    return unquote(text) if "%" in text else text
+
+
+def _format_of(name: str) -> str | None:
+    return next(
+        (_EXTENSIONS[each] for each in name.rpartition("/")[2].lower().split(".")[:0:-1] if each in _EXTENSIONS), None
+    )
+
+
+def _examples(names: Collection[str]) -> str:
+    return ", ".join(sorted(names)[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+class Dataset:
+    """What a target folder will hold once the outputs applied so far are published."""
+
+    def __init__(self, files: Files, path: str, read_as_input: Collection[str] = ()) -> None:
+        if files.exists(path) and not files.is_folder(path):
+            raise RefusalError(f"{path} is a file, but an output is a folder of part files", _NOT_A_FOLDER)
+        self.path = path
+        self.before = files.names(path)
+        self.contents = {name: f"{path}/{name}" for name in self.before}
+        """Each file's name within the data set, and where it is now."""
+        self.changed = False
+        self._exists = files.exists(path)
+        self._read_as_input = read_as_input
+
+    def data_files(self) -> dict[str, str]:
+        return {name: place for name, place in self.contents.items() if not is_hidden(name) and self._owns(name)}
+
+    def _owns(self, name: str) -> bool:
+        *folders, base = name.split("/")
+        if re.fullmatch(_BOOKKEEPING, name):
+            return True
+        if is_hidden(name) or not all("=" in each for each in folders):
+            return False
+        named_as_data = bool(re.fullmatch(_PART_FILE, base) or (folders and _format_of(base)))
+        return named_as_data or f"{self.path}/{name}" in self._read_as_input
+
+    @staticmethod
+    def keeps_files(mode: str | None, partition_by: Sequence[str]) -> bool:
+        """Whether new files will lie beside old ones, and so must fit them."""
+        return mode == "append" or (mode == "overwrite_partitions" and bool(partition_by))
+
+    def admits(self, mode: str | None, file_format: str, partition_by: Sequence[str]) -> bool:
+        """Whether an output is to be written. Refuses one that would harm what is there."""
+        if mode in ("ignore", "error") and (self._exists or self.changed):
+            if mode == "error":
+                raise RefusalError(f"{self.path} already exists, and the mode is error")
+            return False
+        if mode in (None, "overwrite"):
+            self._check_removable(self.contents)
+            return True
+        for pattern, kind in _TABLE_LOGS.items():
+            if any(re.fullmatch(pattern, name) for name in self.before):
+                hint = f"Files added to it would not be in its log. Use the format {kind}."
+                raise RefusalError(f"{self.path} is a table of the format {kind}", hint)
+        for name in self.data_files():
+            layout = partition_columns(name)
+            if [each.lower() for each in layout] != [each.lower() for each in partition_by]:
+                raise RefusalError(
+                    f"{self.path} is partitioned by [{', '.join(layout)}], not by [{', '.join(partition_by)}]",
+                    "Give the same partition_by, or replace the data set with mode overwrite.",
+                )
+            if _format_of(name) not in (None, file_format):
+                raise RefusalError(f"{self.path} holds {_format_of(name)} files, so {file_format} cannot be added")
+        return True
+
+    def _check_removable(self, names: Collection[str]) -> None:
+        foreign = [name for name in names if not self._owns(name)]
+        if foreign:
+            raise RefusalError(
+                f"{self.path} holds files that are not part of this data set: {_examples(foreign)}",
+                "Overwriting would delete them. Write to a folder of its own, or move them away.",
+            )
+
+    def empty_partitions(self, partitions: Sequence[str]) -> None:
+        """Each is written as `name=value/...`, and stands for every folder below it too. Empty text stands for all."""
+
+        def values(path: str) -> list[str]:
+            return [unescape_partition(each.partition("=")[2]) for each in path.strip("/").split("/")]
+
+        listed = list(map(values, partitions))
+        removed = [
+            name
+            for name in self.contents
+            if any(values(posixpath.dirname(name))[: len(each)] == each for each in listed) and "/" in name
+        ]
+        if "" in partitions:
+            removed = [name for name in self.contents if not is_hidden(name)]
+        self._check_removable(removed)
+        for name in removed:
+            del self.contents[name]
+
+    def complete(
+        self, folder: str, mode: str | None, file_format: str, options: dict[str, Any], combine: Combine = None
+    ) -> None:
+        """Do what is left to do to an output's files once they are in `folder`."""
+        if any(key.lower() == "singlefile" and str(value).lower() == "true" for key, value in options.items()):
+            raise RefusalError(f"another output makes {self.path} a folder, so it cannot be a single file")
+
+    def apply(self, mode: str | None, written: dict[str, str]) -> None:
+        """Take in one output's staged files."""
+        produced = {posixpath.dirname(name) for name in written}
+        if mode is None:
+            lost = {posixpath.dirname(name) for name in self.data_files()} - produced - {""}
+            if lost:
+                raise RefusalError(
+                    f"this run would remove partitions of {self.path} that it did not produce: {_examples(lost)}",
+                    "Set mode to overwrite_partitions to keep them, or to overwrite to remove them.",
+                )
+        if mode != "append":
+            whole = mode != "overwrite_partitions" or "" in produced
+            removed = [name for name in self.contents if whole or posixpath.dirname(name) in produced]
+            self._check_removable(removed)
+            for name in removed:
+                del self.contents[name]
+        self.contents.update(written)
+        self.changed = True

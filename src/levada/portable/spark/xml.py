@@ -1,0 +1,108 @@
+"""XML on Spark 4. Every leaf is read as text and converted here, so that no value is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Callable
+
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, MapType, StringType, StructField, StructType
+
+from levada.portable.quoting import backticked, spark_literal
+from levada.portable.refusal import RefusalError
+from levada.portable.spark.places import file_address
+from levada.portable.spark.reading import _FLAW, _RAW, _as_type, _located, typed
+from levada.portable.spark.writing import write_files
+
+
+def _with_text_leaves(kind: Any, is_text: Callable[[str], bool], path: str = "") -> Any:
+    if isinstance(kind, StructType):
+        return StructType(
+            [StructField(f.name, _with_text_leaves(f.dataType, is_text, f"{path}/{f.name}")) for f in kind]
+        )
+    if isinstance(kind, ArrayType):
+        return ArrayType(_with_text_leaves(kind.elementType, is_text, path))
+    return StringType() if is_text(path) and not isinstance(kind, MapType) else kind
+
+
+def _xml_value(text: str, kind: Any, path: str, options: dict[str, Any], guessed: bool) -> tuple[str, dict[str, str]]:
+    """SQL for a value whose leaves are text as its type and, by each leaf's path, for whether that changes it."""
+    if isinstance(kind, ArrayType):
+        item = f"_levada_item{len(path)}_{kind.simpleString().count('<')}"
+        value, changes = _xml_value(item, kind.elementType, path, options, guessed)
+        tests = {leaf: f"exists({text}, {item} -> {each})" for leaf, each in changes.items()}
+        return f"transform({text}, {item} -> {value})", tests
+    if isinstance(kind, StructType):
+        members, changes = [], {}
+        for each in kind:
+            member = f"{text}.{backticked(each.name)}"
+            value, own = _xml_value(member, each.dataType, f"{path}/{each.name}", options, guessed)
+            members.append(f"{spark_literal(each.name)}, {value}")
+            changes.update(own)
+        return f"IF({text} IS NULL, NULL, named_struct({', '.join(members)}))", changes
+    if isinstance(kind, (StringType, MapType)):
+        return text, {}
+    value, changed = _as_type(text, "string", kind.simpleString(), options, guessed)
+    return value, {path: changed}
+
+
+def _xml_values(row: Any, options: dict[str, Any], guessed: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    values, changes = [], {}
+    for each in row:
+        name = backticked(each.name)
+        value, own = _xml_value(name, each.dataType, f"/{each.name}", options, each.name in guessed)
+        values.append(f"{value} AS {name}")
+        changes.update(own)
+    return values, changes
+
+
+def _inferred_xml(reader: Any, places: Sequence[str], options: dict[str, Any]) -> Any:
+    """With Spark's types, except for the leaves that they would change."""
+    row = reader.load(places).drop(_RAW).schema
+    texts = reader.schema(_with_text_leaves(row, bool)).load(places)
+    changes = _xml_values(row, options, row.names)[1]
+    found = texts.selectExpr("count(1)", *(f"bool_or({each})" for each in changes.values())).first()[1:]
+    changed = {leaf for leaf, is_changed in zip(changes, found) if is_changed}
+    return texts.selectExpr(*_xml_values(_with_text_leaves(row, changed.__contains__), options, ())[0])
+
+
+def _refuse_other_shape(found: Any, expected: Any, name: str) -> None:
+    """Spark would keep only one of repeated elements, and drop the fields that its schema lacks."""
+    if isinstance(found, ArrayType) and not isinstance(expected, ArrayType):
+        raise RefusalError(f'"{name}" is repeated, but not declared an array')
+    found, expected = (each.elementType if isinstance(each, ArrayType) else each for each in (found, expected))
+    known = {each.name.lower(): each.dataType for each in getattr(expected, "fields", ())}
+    for each in found.fields if isinstance(found, StructType) and not isinstance(expected, MapType) else ():
+        if each.name.lower() not in known:
+            hint = "Add it to the schema."
+            raise RefusalError(f'the data has the new field "{each.name}", which would be lost', hint)
+        _refuse_other_shape(each.dataType, known[each.name.lower()], each.name)
+
+
+def read_xml(
+    spark: Any, paths: Sequence[str], schema: dict[str, str] | None, options: dict[str, Any], **checks: Any
+) -> Any:
+    places, given = _located(spark, paths), {key.lower(): value for key, value in options.items()}
+    reader = spark.read.format("xml").options(**given, columnNameOfCorruptRecord=_RAW)
+    if schema is None:
+        return _inferred_xml(reader, places, given)
+    found = reader.option("inferSchema", False).load(places).drop(_RAW).schema
+    described = ", ".join(f"{backticked(name)} {kind}" for name, kind in schema.items())
+    row = spark.createDataFrame([], described).schema
+    _refuse_other_shape(found, row, "")
+    texts = reader.schema(_with_text_leaves(row, bool).add(_RAW, "string")).load(places)
+    values, changes = _xml_values(row, given, checks.get("guessed", ()))
+    # Spark refuses a query that reads nothing but the corrupt record.
+    is_broken = f"{_RAW} IS NOT NULL AND ({backticked(row.names[0])} IS NULL OR {_RAW} <> '')"
+    reasons = {"the record is not valid XML with the expected fields": is_broken}
+    reasons.update({f'"{leaf[1:]}" has a value that does not fit its type': each for leaf, each in changes.items()})
+    flaw = " ".join(f"WHEN {test} THEN {spark_literal(reason)}" for reason, test in reasons.items())
+    rows = texts.select(*map(F.expr, values), _RAW, file_address(), F.expr(f"CASE {flaw} END").alias(_FLAW))
+    return typed(rows, schema, given, **checks)
+
+
+def write_xml(frame: Any, folder: str, partition_by: Sequence[str], options: dict[str, Any]) -> int:
+    """Spark would cut every timestamp to milliseconds."""
+    moment = "yyyy-MM-dd'T'HH:mm:ss.SSSSSS"
+    exact = {"timestampFormat": f"{moment}XXX", "timestampNTZFormat": moment}
+    return write_files(frame, folder, "xml", partition_by, {**exact, **options})

@@ -1,0 +1,165 @@
+"""Sources that give only what earlier runs have not loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from msgspec import structs
+
+from levada.connectors.base import Source
+from levada.connectors.files.listing import FileOptions, find_files, shown
+from levada.connectors.files.marks import common_folder, is_folder, marks_of, stamp_of
+from levada.engines.base import Engine
+from levada.errors import LevadaError, Location, located
+from levada.plan import build
+from levada.plan.nodes import Node
+from levada.plan.select_list import generated
+from levada.portable.publishing.increments import CursorProgress, FileProgress
+from levada.portable.publishing.states import StoredState
+from levada.quality.measures import count_where, row_count
+from levada.spec import Path, Text
+from levada.sql import types
+from levada.sql.binding.coercion import cast
+from levada.sql.binding.scope import Scope
+from levada.sql.expressions import FALSE, Column, Expr, Modifiers, SortKey, Window, literal
+from levada.sql.registry import call
+
+MAX_TIED_ROWS = 500_000
+Open = Callable[[Source], tuple[Node, Node]]
+
+
+class Increment:
+    """Without a stored state it is planned for a script, which reads the state when it runs."""
+
+    read: Node
+    progress: FileProgress | CursorProgress
+
+    def __init__(self, source: Source, stored: StoredState | None, number: int) -> None:
+        self.source, self._stored = source, stored
+        self.file_name = stored.name if stored else ""
+        self.queries: list[Node] = []
+        self.placeholders = f"{{{{_last_{number}}}}}", f"{{{{_tied_{number}}}}}"
+        """What stands in a script's SQL for a cursor's last value and for the rows that have it."""
+
+    def open(self, open_source: Open) -> tuple[Node, Node]:
+        """What counts as read, and the new rows."""
+        raise NotImplementedError
+
+    def measure(self, engine: Engine) -> bool:
+        """Whether there is anything new."""
+        raise NotImplementedError
+
+
+def _about_file(file: str, message: str, hint: str) -> LevadaError:
+    return LevadaError(message, Location(shown(file)), hint)
+
+
+class NewFiles(Increment):
+    def open(self, open_source: Open) -> tuple[Node, Node]:
+        source = self.source
+        if not isinstance(source.options, FileOptions):
+            raise LevadaError(f"a {source.tag} source has no files", hint='Name a "cursor" column instead.')
+        if not self._stored:
+            self.read, rows = open_source(source)
+            return self.read, rows
+        files, base = find_files(source.path, source.options, source.optional).files, common_folder(source.path)
+        self.progress = FileProgress(self._stored, files, base, stamp_of, marks_of, _about_file)
+        self._new = self.progress.new
+        folder = source.options.base_path or Text(base)
+        options = structs.replace(source.options, base_path=folder, given=source.options.given | {"basePath": folder})
+        has_folders = source.options.base_path or all(map(is_folder, source.path))
+        chosen = structs.replace(
+            source, path=list(map(Path, self._new or files[-1:])), options=options if has_folders else source.options
+        )
+        if self._new:
+            return open_source(chosen)
+        nothing = build.filter_rows(open_source(chosen)[1], FALSE)
+        return nothing, nothing
+
+    def measure(self, engine: Engine) -> bool:
+        return bool(self._new)
+
+
+class PastCursor(Increment):
+    def open(self, open_source: Open) -> tuple[Node, Node]:
+        rows = open_source(self.source)[1]
+        scope, settings = Scope(rows.columns), self.source.incremental_settings
+        self._cursor = cursor = scope.column(settings.cursor or "")
+        self._keys = [scope.column(each) for each in settings.keys] or rows.columns
+        kind = "number" if cursor.type.is_numeric else "time" if cursor.type.is_datetime else str(cursor.type)
+        if kind not in ("number", "time", "string"):
+            raise LevadaError(f'a cursor is a number, a time or text, but "{cursor.name}" is {cursor.type}')
+        self.facts = cursor.name, kind, cursor.type == types.TIMESTAMP
+        rows, new, at_last = self._past_stored(rows, self._stored) if self._stored else self._past_open(rows)
+        greatest = call("max", self._comparable(cursor))
+        measures = [cast(greatest, types.STRING), count_where(call("isnull", cursor)), count_where(at_last)]
+        top = build.aggregate(rows, [], [build.named(greatest, "_greatest")])
+        tied = self._digested(build.join(rows, top, "semi", call("=", self._comparable(cursor), top.columns[0])))
+        self.queries = [
+            build.aggregate(rows, [], [build.named(each, f"c{at}") for at, each in enumerate(measures)]),
+            build.aggregate(new, [], [build.named(row_count(), "rows")]),
+            build.aggregate(tied, [], [build.named(row_count(), "rows")]),
+            build.limit(build.project(tied, tied.columns[-1:]), MAX_TIED_ROWS),
+        ]
+        return new, new
+
+    def _comparable(self, cursor: Column) -> Expr:
+        """An instant as a number, which no time zone changes."""
+        return call("unix_micros", cursor) if cursor.type == types.TIMESTAMP else cursor
+
+    def _past_stored(self, rows: Node, stored: StoredState) -> tuple[Node, Node, Expr]:
+        """The rows from the last value on, the new ones, and the test for having the last value."""
+        self.progress = progress = CursorProgress(stored, *self.facts, MAX_TIED_ROWS)
+        if progress.last is None:
+            return rows, rows, FALSE
+        value, last = self._comparable(self._cursor), self._restored(literal(progress.last), "." in progress.last)
+        rows = build.filter_rows(rows, call("or", call(">=", value, last), call("isnull", self._cursor)))
+        new, at_last = build.filter_rows(rows, call(">", value, last)), call("=", value, last)
+        if progress.tied is not None:
+            unseen = self._unseen(build.filter_rows(rows, at_last), literal(progress.tied))
+            new = build.set_operation("union", [new, unseen])
+        return rows, new, at_last
+
+    def _past_open(self, rows: Node) -> tuple[Node, Node, Expr]:
+        """The same for any state. Spark drops the parts that do not apply."""
+        text, tied = (literal(each) for each in self.placeholders)
+        value, last, is_first = self._comparable(self._cursor), self._restored(text, False), call("isnull", text)
+        onwards = call("or", call(">=", value, last), call("isnull", self._cursor))
+        rows, at_last = build.filter_rows(rows, call("or", is_first, onwards)), call("=", value, last)
+        later = build.filter_rows(rows, call("or", is_first, call(">", value, last)))
+        unseen = self._unseen(build.filter_rows(rows, call("and", at_last, call("isnotnull", tied))), tied)
+        return rows, build.set_operation("union", [later, unseen]), at_last
+
+    def _restored(self, text: Expr, has_fraction: bool) -> Expr:
+        kind = self._comparable(self._cursor).type
+        return cast(text, (types.DOUBLE if has_fraction else types.BIGINT) if kind.is_integral else kind)
+
+    def _digested(self, rows: Node) -> Node:
+        """With a last column that tells each row from the others, identical ones too."""
+        # A column that is whole numbers today may be inferred as fractions tomorrow.
+        texts = [
+            call("regexp_replace", cast(each, types.STRING), literal(r"\.0\z"), literal("")) for each in self._keys
+        ]
+        pairs = sorted(zip((each.name.lower() for each in self._keys), texts, strict=True), key=lambda pair: pair[0])
+        record = call("named_struct", *(part for name, text in pairs for part in (literal(name), text)))
+        hashed = build.project(
+            rows,
+            [*rows.columns, build.named(call("left", call("md5", call("to_json", record)), literal(20)), "_digest")],
+        )
+        digest = hashed.columns[-1]
+        copy = call("row_number", modifiers=Modifiers(window=Window((digest,), (SortKey(digest),))))
+        return build.project(
+            hashed, [*rows.columns, build.named(call("concat", digest, cast(copy, types.STRING)), "_identity")]
+        )
+
+    def _unseen(self, rows: Node, tied: Expr) -> Node:
+        listed = call("explode", call("split", tied, literal(",")))
+        seen, digested = build.project(build.one_row(), [generated(listed, ["_seen"])]), self._digested(rows)
+        return build.project(
+            build.join(digested, seen, "anti", call("=", digested.columns[-1], seen.columns[0])), rows.columns
+        )
+
+    def measure(self, engine: Engine) -> bool:
+        assert isinstance(self.progress, CursorProgress)
+        with located(self.source.location):
+            return self.progress.advance(self.queries, engine.rows)

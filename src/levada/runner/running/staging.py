@@ -1,0 +1,138 @@
+"""Stages a run's outputs, and publishes them together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+
+from msgspec import structs
+
+from levada.connectors.base import Table
+from levada.connectors.files.folder import FolderDestination
+from levada.connectors.memory.view import ViewDestination
+from levada.connectors.systems import Delivery, SystemDestination
+from levada.engines.base import Engine
+from levada.engines.spark import failures
+from levada.errors import LevadaError, Problem, located
+from levada.plan.nodes import Node
+from levada.portable.publishing.commit import Commit
+from levada.portable.publishing.deliveries import Deliveries
+from levada.portable.publishing.states import state_name_in
+from levada.runner.job import Job
+from levada.runner.planning.plan import Write
+from levada.runner.results import OutputMetrics
+from levada.runner.running.actions import Monitor
+from levada.runner.running.outgoing import OutgoingRows
+from levada.runner.running.state import label_of, table_in_name
+from levada.runner.running.targets import conformed, mode_of, target_of
+
+
+class Staging:
+    def __init__(self, job: Job, engine: Engine, commit: Commit, deliveries: Deliveries, monitor: Monitor) -> None:
+        self._job, self._engine, self._deliveries, self._monitor = job, engine, deliveries, monitor
+        self.commit = commit
+        self.metrics: list[OutputMetrics] = []
+        self.views: dict[str, Node] = {}
+        self._folders: list[str] = []
+        self._by_system: dict[Hashable, Delivery] = {}
+        self._systems: dict[Delivery, SystemDestination] = {}
+        self._targets: set[tuple[Hashable, str]] = set()
+
+    def computed(self, write: Write) -> Write:
+        """The same output, no longer tied to its sources."""
+
+        def stored(rows: Node | None) -> Node | None:
+            return rows and self._engine.snapshot(rows, self._job.scratch)[0]
+
+        if write.role == "report" or write.is_of_refused:
+            return write
+        with located(write.destination.location):
+            self._monitor.stage(f"computing {write.destination.path}", self._engine.progress)
+            nodes = {name: stored(getattr(write, name)) for name in ("rows", "counted", "emptied")}
+        return structs.replace(write, **nodes)
+
+    def stage(self, write: Write) -> None:
+        destination = write.destination
+        with located(destination.location):
+            self._monitor.stage(f"writing {destination.path}", self._engine.progress)
+            if isinstance(destination, ViewDestination):
+                self.views[destination.name.lower()], count = self._engine.snapshot(write.rows, self._job.scratch)
+            elif isinstance(destination, FolderDestination):
+                count = self._stage_folder(write, destination)
+            else:
+                assert isinstance(destination, SystemDestination)
+                count = self._stage_system(write, destination)
+            count = int(self._engine.rows(write.counted)[0][0]) if write.counted else count
+        mode = "merge" if write.counted else destination.mode or "overwrite"
+        self.metrics.append(OutputMetrics(destination.tag, str(destination.path), mode, count, role=write.role))
+
+    def _stage_folder(self, write: Write, destination: FolderDestination) -> int:
+        dataset = self.commit.dataset(target_of(destination, self._job), single_file=destination.options.single_file)
+        mode = mode_of(destination, self._job, dataset)
+
+        def write_to(folder: str) -> int:
+            rows = conformed(write.rows, destination, dataset, mode, self._engine)
+            count = self._engine.write(rows, destination, folder)
+            dataset.complete(folder, mode, destination.tag, destination.options.as_written(), destination.combine)
+            return count
+
+        emptied = [row[0] for row in self._engine.rows(write.emptied)] if write.emptied else []
+        dataset.empty_partitions([*destination.replace_partitions, *emptied])
+        self._folders.append(label_of(destination))
+        only_with_rows = write.role == "failed_rows"
+        return self.commit.stage(dataset, destination.tag, mode, destination.partition_by, write_to, only_with_rows)
+
+    def _delivery(self, destination: SystemDestination) -> Delivery:
+        if delivery := self._by_system.get(destination.system()):
+            self._deliveries.also(delivery, label_of(destination))
+        else:
+            delivery = destination.begin(self._job.engine_name == "spark", self._job.scratch)
+            self._by_system[destination.system()] = delivery
+            self._deliveries.add(delivery, label_of(destination))
+        self._systems.setdefault(delivery, destination)
+        return delivery
+
+    def _stage_system(self, write: Write, destination: SystemDestination) -> int:
+        job, target = self._job, (destination.system(), str(destination.path))
+        is_refresh = job.request.full_refresh and job.is_incremental and target not in self._targets
+        self._targets.add(target)
+        delivery = self._delivery(destination)
+        count = delivery.stage(destination, OutgoingRows(write.rows, self._engine, job, is_refresh))
+        if write.refused:
+            write.refused.rows = delivery.rejected()
+        return count
+
+    def put_state(self, name: str, text: str) -> None:
+        places = self._job.state_places
+        if places.uses_folder:
+            self.commit.put(self.commit.dataset(places.folder), name, text)
+        for destination in places.systems:
+            with located(destination.location):
+                self._delivery(destination).put(state_name_in(table_in_name(destination), name), text)
+
+    def publish(self, then: Callable[[], object]) -> None:
+        """`then` is what follows a successful commit."""
+        # A state that no output holds must not get ahead of the rows.
+        state_last = self._job.is_incremental and self._job.state_places.is_apart
+        try:
+            with located(None), failures.explained():
+                self._deliveries.publish(self.commit, state_last)
+                then()
+        except (LevadaError, OSError) as cause:
+            # As a plain error it starts no second attempt, which would write the same rows again.
+            error = LevadaError.of(cause.problems) if isinstance(cause, LevadaError) else system_error(cause)
+            if failing := self._systems.get(self._deliveries.committing):
+                error.locate(failing.location)
+            if outcome := self._deliveries.outcome(self._folders):
+                error.problems.append(Problem(outcome))
+            raise error from cause
+
+
+def system_error(error: OSError) -> LevadaError:
+    return LevadaError(f"{error.strerror or error}: {error.filename}".removesuffix(": None"))
+
+
+def waits(writes: Sequence[Write], tables: Sequence[Table]) -> bool:
+    """Whether every source has to be read to its end before a system is touched."""
+    return any(
+        isinstance(each.destination, SystemDestination) and each.destination.waits_for(tables) for each in writes
+    )

@@ -1,0 +1,1 @@
+"""Trees to typed expressions: names, conversions, and the rewrites of Spark's that show."""

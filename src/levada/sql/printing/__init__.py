@@ -1,0 +1,1 @@
+"""Typed expressions as the text of either engine."""

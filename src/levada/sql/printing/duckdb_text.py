@@ -1,0 +1,301 @@
+"""Prints typed expressions as DuckDB SQL. Users' text enters only through `quote_text` and `quote_identifier`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple
+
+from msgspec import structs
+
+from levada.errors import UnsupportedError
+from levada.sql.expressions import (
+    Apply,
+    ArrowFunction,
+    Call,
+    Column,
+    Expr,
+    Lambda,
+    Literal,
+    Modifiers,
+    Native,
+    NativeAggregate,
+    Relation,
+    Slot,
+    SortKey,
+    Subquery,
+    Variable,
+    Window,
+    map_children,
+)
+from levada.sql.functions._ordering import order_key
+from levada.sql.printing.duckdb_constants import constant_text, frame_bound
+from levada.sql.printing.duckdb_constants import quote_text as quote_text
+from levada.sql.types import DataType, quote_identifier
+
+FAILURE_MARK = re.compile(r"\[levada (\d+)\] (.*?)(?:' to BOOL.*)?\Z", re.DOTALL)
+"""How a failure raised by our own SQL looks: the number of its origin, then the message."""
+
+_REFERENCE = re.compile(r"\$(\d+|origin|\$)")
+_FOLLOW_ROW_ORDER = ('"first"', '"last"', "first_value", "last_value", "list", "string_agg")
+_NEGATIONS = ("not", "!")
+_LONG_IN_LIST = re.compile(r" IN \((?:[^,()]*,){3}")
+_MAX_TEXT = 20_000_000
+
+
+def column_name(column: Column) -> str:
+    return quote_identifier(f"{column.name[:40]}#{column.id}".replace("\0", ""))
+
+
+class _Text(NamedTuple):
+    sql: str
+    cheap: bool = False
+    """May be repeated at no cost."""
+    relational: bool = False
+    """Holds an aggregate, window or subquery, which DuckDB does not allow inside a lambda."""
+
+
+class _Closure(NamedTuple):
+    function: Lambda
+    frame: _Frame
+
+
+class _Frame(NamedTuple):
+    """What the slots, variables and native aggregates at this point stand for."""
+
+    slots: Sequence[_Text | _Closure]
+    variables: dict[int, _Text]
+    modifiers: Modifiers | None = None
+    caller: _Frame | None = None
+
+
+class Printer:
+    def __init__(self, subquery: Callable[[Relation], str] | None = None) -> None:
+        self.origin = 0
+        self.row_order: Sequence[SortKey] = ()
+        """The order of the rows being read, which `first`, `collect_list` and their like follow."""
+        self.join_count = 0
+        """How many of the expressions printed so far DuckDB runs as joins, which do not keep the rows' order."""
+        self._correlated = False
+        self.arrow_functions: dict[str, tuple[ArrowFunction, tuple[DataType, ...], DataType]] = {}
+        self._subquery = subquery
+        self._shared_count = 0
+
+    @contextmanager
+    def correlated(self, applies: bool) -> Iterator[None]:
+        """For printing a query that reads an enclosing query's columns."""
+        before = self._correlated
+        self._correlated |= applies
+        try:
+            yield
+        finally:
+            self._correlated = before
+
+    def text(self, expr: Expr) -> str:
+        return self._print(expr, _Frame((), {})).sql
+
+    def condition(self, test: Expr) -> str:
+        """A test for which null is as good as false, which lets DuckDB make a join of IN."""
+        return self.text(_with_unknown(test, lambda _: None))
+
+    def order(self, keys: Iterable[SortKey]) -> str:
+        return self._order(keys, _Frame((), {}))
+
+    def _print(self, expr: Expr, frame: _Frame) -> _Text:
+        match expr:
+            case Column():
+                return _Text(column_name(expr), cheap=True)
+            case Literal():
+                return _Text(constant_text(expr), cheap=True)
+            case Variable():
+                return frame.variables.get(expr.id) or _Text(f"v{expr.id}", cheap=True)
+            case Slot():
+                argument = frame.slots[expr.position]
+                assert isinstance(argument, _Text), "a lambda argument is used through apply()"
+                return argument
+            case Native():
+                return self._native(expr, frame)
+            case Call():
+                return self._call(expr, frame)
+            case NativeAggregate():
+                return self._aggregate(expr, frame)
+            case Lambda():
+                body = self._print(expr.body, frame)
+                return _Text(f"lambda {', '.join(f'v{each.id}' for each in expr.parameters)}: {body.sql}", cheap=True)
+            case Apply():
+                return self._apply(expr, frame)
+            case Subquery():
+                return self._nested_query(expr, frame)
+        raise AssertionError(expr)
+
+    def _native(self, expr: Native, frame: _Frame) -> _Text:
+        template = expr.template
+        if expr.arrow_function:
+            signature = tuple(each.type for each in expr.arguments)
+            name = f"{expr.arrow_function.name}_{hash((expr.arrow_function, signature, expr.type)) % 2**40:x}"
+            self.arrow_functions[name] = (expr.arrow_function, signature, expr.type)
+            template = name + template
+        elif self._correlated and template.startswith("error("):
+            # DuckDB takes error() for volatile, and would run the whole query again for every outer row.
+            template = f"CASE WHEN CAST({template.removeprefix('error')} AS BOOLEAN) THEN NULL END"
+        self.join_count += bool(_LONG_IN_LIST.search(template))
+
+        def fill(arguments: Sequence[_Text | _Closure]) -> _Text:
+            texts = [each for each in arguments if isinstance(each, _Text)]
+            fixed = {"origin": str(self.origin), "$": "$"}
+            sql = _REFERENCE.sub(lambda at: fixed.get(at[1]) or texts[int(at[1])].sql, template)
+            # A failure is repeated, since sharing it would raise it ahead of the test that guards it.
+            return _Text(f"({sql})", expr.template.startswith("error("), any(each.relational for each in texts))
+
+        return self._sharing([self._print(each, frame) for each in expr.arguments], _template_uses(template), fill)
+
+    def _call(self, expr: Call, frame: _Frame) -> _Text:
+        if expr.rewrite and (rewritten := expr.rewrite(expr)):
+            return self._print(rewritten, frame)
+        if expr.name in _NEGATIONS:
+            negated = _with_unknown(expr.arguments[0], lambda was: None if was is None else not was)
+            expr = structs.replace(expr, arguments=(negated,))
+        keys = [key.value for key in expr.modifiers.order] if expr.modifiers else []
+        arguments = [self._argument(each, frame) for each in (*expr.arguments, *keys)]
+
+        def fill(slots: Sequence[_Text | _Closure]) -> _Text:
+            return self._print(expr.body, _Frame(slots, frame.variables, expr.modifiers, frame))
+
+        if expr.kind in ("aggregate", "window"):
+            return fill(arguments)
+        return self._sharing(arguments, _slot_uses(expr.body), fill)
+
+    def _argument(self, expr: Expr, frame: _Frame) -> _Text | _Closure:
+        if isinstance(expr, Slot):
+            return frame.slots[expr.position]
+        return _Closure(expr, frame) if isinstance(expr, Lambda) else self._print(expr, frame)
+
+    def _apply(self, expr: Apply, frame: _Frame) -> _Text:
+        closure = self._argument(expr.function, frame)
+        assert isinstance(closure, _Closure)
+        parameters = closure.function.parameters
+
+        def fill(values: Sequence[_Text | _Closure]) -> _Text:
+            bound = {each.id: text for each, text in zip(parameters, values, strict=True) if isinstance(text, _Text)}
+            variables = closure.frame.variables | bound
+            return self._print(closure.function.body, closure.frame._replace(variables=variables))
+
+        values = [self._print(value, frame) for value in expr.values[: len(parameters)]]
+        return self._sharing(values, Counter(dict.fromkeys(range(len(values)), 2)), fill)
+
+    def _sharing(
+        self,
+        arguments: Sequence[_Text | _Closure],
+        uses: Counter[int],
+        fill: Callable[[Sequence[_Text | _Closure]], _Text],
+    ) -> _Text:
+        """Evaluate each repeated argument once, so that nested calls do not grow exponentially."""
+        costly = {at: each for at, each in enumerate(arguments) if isinstance(each, _Text) and not each.cheap}
+        if not any(uses[at] > 1 for at in costly):
+            return _bounded(fill(arguments))
+        shared = {at: each for at, each in costly.items() if uses[at] > 1 or each.relational}
+        names = {at: f"s{self._shared_count + offset}" for offset, at in enumerate(shared)}
+        self._shared_count += len(shared)
+        body = fill([_Text(names[at], cheap=True) if at in names else each for at, each in enumerate(arguments)])
+        if body.relational:
+            return _bounded(fill(arguments))
+        sql = f"invoke(lambda {', '.join(names.values())}: {body.sql}, {', '.join(v.sql for v in shared.values())})"
+        return _bounded(_Text(sql, relational=any(each.relational for each in shared.values())))
+
+    def _aggregate(self, expr: NativeAggregate, frame: _Frame) -> _Text:
+        modifiers = frame.modifiers or Modifiers()
+        caller = frame.caller or frame
+        inside = ", ".join(self._print(each, frame).sql for each in expr.arguments)
+        order = expr.order
+        if modifiers.distinct or expr.distinct:
+            inside = f"DISTINCT {inside}"
+        elif expr.function in _FOLLOW_ROW_ORDER and not (modifiers.window and modifiers.window.order):
+            order = (*order, *self.row_order)
+        if order := tuple(key for key in order if not isinstance(key.value, Literal)):
+            inside += f" ORDER BY {self._order(order, frame)}"
+        if expr.ignore_nulls:
+            inside += " IGNORE NULLS"
+        sql = f"{expr.function}({inside})"
+        conditions = [(expr.filter, frame), (modifiers.filter, caller)]
+        if tests := [self._print(test, where).sql for test, where in conditions if test is not None]:
+            sql += f" FILTER (WHERE {' AND '.join(tests)})"
+        if modifiers.window:
+            sql += f" OVER ({self._window(modifiers.window, caller)})"
+        return _Text(sql, relational=True)
+
+    def _window(self, window: Window, frame: _Frame) -> str:
+        clauses = []
+        if window.partition:
+            clauses.append(f"PARTITION BY {', '.join(self._print(each, frame).sql for each in window.partition)}")
+        if window.order:
+            clauses.append(f"ORDER BY {self._order(window.order, frame)}")
+        if bounds := window.frame:
+            start, end = frame_bound(bounds.start, "PRECEDING"), frame_bound(bounds.end, "FOLLOWING")
+            clauses.append(f"{bounds.unit.upper()} BETWEEN {start} AND {end}")
+        return " ".join(clauses)
+
+    def _order(self, keys: Iterable[SortKey], frame: _Frame) -> str:
+        return ", ".join(
+            f"{self._print(order_key(key.value), frame).sql} {'DESC' if key.descending else 'ASC'}"
+            f" NULLS {'FIRST' if key.nulls_first else 'LAST'}"
+            for key in keys
+        )
+
+    def _nested_query(self, expr: Subquery, frame: _Frame) -> _Text:
+        assert self._subquery is not None
+        place = self.origin, self.row_order
+        with self.correlated(bool(expr.outer_columns)):
+            query = self._subquery(expr.plan)
+        self.origin, self.row_order = place
+        self.join_count += 1
+        operands = ", ".join(self._print(each, frame).sql for each in expr.operands)
+        if not all(isinstance(each, Column) for each in expr.candidates):
+            query = f"SELECT {', '.join(map(self.text, expr.candidates))} FROM ({query})"
+        member = f"(({operands}) IN ({query}))"
+        if expr.if_unknown is not None:
+            member = f"coalesce({member}, {expr.if_unknown})"
+        forms = {"scalar": f"({query})", "exists": f"(EXISTS ({query}))", "in": member}
+        return _Text(forms[expr.kind], relational=True)
+
+
+def _with_unknown(test: Expr, change: Callable[[bool | None], bool | None]) -> Expr:
+    """Changes `if_unknown` in the subqueries that only AND, OR and NOT separate from `test`."""
+    if isinstance(test, Subquery):
+        return structs.replace(test, if_unknown=change(test.if_unknown))
+    if isinstance(test, Call) and test.name in ("and", "or", *_NEGATIONS):
+        return map_children(test, lambda each: _with_unknown(each, change))
+    return test
+
+
+def _bounded(text: _Text) -> _Text:
+    if len(text.sql) > _MAX_TEXT:
+        raise UnsupportedError("this expression is too large for the embedded engine; split it over several steps")
+    return text
+
+
+@cache
+def _template_uses(template: str) -> Counter[int]:
+    return Counter(int(position) for position in _REFERENCE.findall(template) if position.isdigit())
+
+
+def _slot_uses(body: Expr) -> Counter[int]:
+    """How often a body evaluates each slot. Inside a lambda that is once per element, which counts as twice."""
+    uses: Counter[int] = Counter()
+    pending = [(body, 1)]
+    while pending:
+        expr, weight = pending.pop()
+        match expr:
+            case Slot():
+                uses[expr.position] += weight
+            case Native() | Call() | NativeAggregate():
+                pending += [(each, weight) for each in expr.arguments]
+            case Lambda():
+                pending.append((expr.body, 2))
+            case Apply(function=Lambda() as function):
+                pending += [(each, weight) for each in (function.body, *expr.values)]
+            case Apply():
+                pending += [(each, weight) for each in expr.values]
+    return uses
