@@ -1,14 +1,12 @@
 """`uv run --extra spark python -m benchmarks [NAME...]`"""
 
 import argparse
-import compileall
 import importlib
 import os
 import platform
-import sysconfig
-from pathlib import Path
 
 from benchmarks import tutorial
+from benchmarks.harness import compile_sources
 
 NAMES = ("tutorial", "spark", "steps", "planning")
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
@@ -17,10 +15,7 @@ parser.add_argument("--rows", type=int, default=10_000_000)
 parser.add_argument("--no-sparquet", action="store_true", help="leave out Sparquet, which needs Java and minutes")
 options = parser.parse_args()
 
-# As pip leaves an installation, so that no contender compiles Python while it is timed.
-compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=2)
-for package in ("duckdb", "sqlglot", "msgspec", "polars"):
-    compileall.compile_dir(Path(sysconfig.get_path("purelib")) / package, quiet=2)
+compile_sources()
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 for name in options.names:
     if name in ("tutorial", "spark"):

@@ -1,10 +1,12 @@
 """Times commands as whole processes, checks that their outputs agree, and prints ratios."""
 
+import compileall
 import os
 import shutil
 import statistics
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 from dataclasses import dataclass, field
@@ -23,6 +25,17 @@ class Contender:
     most_repeats: int = 99
     seconds: list = field(default_factory=list)
     peak_bytes: int = 0
+
+    @property
+    def median(self):
+        return statistics.median(self.seconds)
+
+
+def compile_sources():
+    """As pip leaves an installation, so that no contender compiles Python while it is timed."""
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=2)
+    for package in ("duckdb", "sqlglot", "msgspec", "polars"):
+        compileall.compile_dir(Path(sysconfig.get_path("purelib")) / package, quiet=2)
 
 
 def _peak_bytes(pid):
@@ -79,9 +92,9 @@ def compare(title, folder, contenders, repeats=3, outputs=("out",), before_check
                 answers[each.name] = [fingerprint(folder / output) for output in outputs]
     if len(set(map(repr, answers.values()))) > 1:
         sys.exit(f"{title}: the results differ: {answers}")
-    ours = statistics.median(contenders[0].seconds)
+    ours = contenders[0].median
     print(f"\n{title} (results agree)\n{'':<22}{'median s':>9}{'runs':>6}{'peak MB':>9}  {contenders[0].name} takes")
     for each in contenders:
-        seconds = statistics.median(each.seconds)
+        seconds = each.median
         ratio = f"{ours / seconds:.2f}x" + (f" ({seconds / ours:.1f}x faster)" if seconds > 2 * ours else "")
         print(f"{each.name:<22}{seconds:>9.2f}{len(each.seconds):>6}{each.peak_bytes / 1e6:>9.0f}  {ratio}", flush=True)

@@ -1,0 +1,12 @@
+"""Prints the seconds that a script takes on its second run in one process, as in a notebook or a scheduler."""
+
+import runpy
+import shutil
+import sys
+import time
+
+runpy.run_path(sys.argv[1])
+shutil.rmtree("out")
+started = time.perf_counter()
+runpy.run_path(sys.argv[1])
+print(time.perf_counter() - started)
