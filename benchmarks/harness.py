@@ -34,7 +34,8 @@ class Contender:
 def compile_sources():
     """As pip leaves an installation, so that no contender compiles Python while it is timed."""
     compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=2)
-    for package in ("duckdb", "sqlglot", "msgspec", "polars"):
+    compileall.compile_dir(sysconfig.get_path("purelib"), maxlevels=0, quiet=2)
+    for package in ("duckdb", "sqlglot", "msgspec", "polars", "yaml"):
         compileall.compile_dir(Path(sysconfig.get_path("purelib")) / package, quiet=2)
 
 
