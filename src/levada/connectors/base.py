@@ -1,28 +1,26 @@
-"""What every connector provides."""
+"""Sources and destinations as a document states them, and the module of each format."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from msgspec import Struct, field
+from msgspec import field
 
-from levada.errors import Absence, LevadaError, UnsupportedError, located
+from levada.connectors.tables import REJECT_FIELDS, NoFilesError, Reading, Table
+from levada.errors import LevadaError, UnsupportedError, located
 from levada.plan.lowering import Step
-from levada.plan.nodes import Node, Scan, Values
+from levada.plan.nodes import Node, Values
 from levada.portable.undeclared import UNDECLARED
 from levada.pycode import Code, Invoke, invoke
 from levada.spec import Family, Path, Spec, Tagged, Text, options_of, place_of
 from levada.sql import types
-from levada.sql.database import Connection
 from levada.sql.expressions import Column
-from levada.sql.printing.duckdb_text import Printer
 from levada.sql.syntax.parse import parse_schema, parse_type
 from levada.sql.types import Field
 
 if TYPE_CHECKING:
     from levada.connectors.preparing import Planning, Prepared
-    from levada.connectors.streams import Restriction
 
 _BOTH_WAYS = {
     **{name: f"formats.{name}.connector" for name in ("csv", "json", "avro", "excel", "xml", "orc")},
@@ -46,116 +44,6 @@ SOURCES = Family(
     "source", "format", _modules(range="memory.generated", rows="memory.generated", binary="formats.binary"), _RETIRED
 )
 DESTINATIONS = Family("destination", "format", _modules(table="spark.catalog"), _RETIRED)
-
-REJECT_FIELDS = (
-    Field("file", types.STRING),
-    Field("line", types.BIGINT),
-    Field("reason", types.STRING),
-    Field("raw", types.STRING),
-)
-GUESS_MISSED = "a value does not fit the type guessed from the first rows"
-UNLOCATED_FLAW = "a record is malformed"
-
-
-class NoFilesError(LevadaError):
-    """A source's path is absent or holds no data."""
-
-    problem_kind = Absence
-
-
-class Reading(Struct, kw_only=True):
-    """How sources are opened. A run starts quick, and tries again with more care when that fails."""
-
-    scratch: Callable[[], str]
-    """A folder that lasts as long as the tables opened."""
-    exact_types: bool = False
-    """Infer types from every row, not from a sample."""
-    by_record: bool = False
-    """Parse text files in the slower way that knows each record's line and takes untidy files."""
-    open_on_spark: Callable[[Any], Node] | None = None
-    """Set on the Spark engine, which opens a source, or a catalog table by name, in its own way."""
-    spark: Any = None
-    """The session, on the Spark engine."""
-    explaining: bool = False
-    """The plan is only shown."""
-    exporting: bool = False
-    """The plan is for a script."""
-    unchecked: bool = False
-    """Nothing will be run, so no source is read beyond its sample."""
-    declared_only: bool = False
-    """Open no source that declares its schema."""
-    carries_undeclared: bool = False
-    """A script's source that is known only by its schema gets one more column, which holds all its others."""
-    as_written: frozenset[tuple[str, str]] = frozenset()
-    """By source label and name, the columns that the document parses itself, which keep their local spelling."""
-
-
-class Table:
-    """An opened source."""
-
-    label: str
-    fields: Sequence[Field]
-    """With rejects, `REJECT_FIELDS` follow the data's own."""
-    files: Sequence[str] = ()
-    notes: Sequence[str] = ()
-    recognised: Sequence[str] = ()
-    """What was found out about the files that the options did not say."""
-    respelled: frozenset[str] = frozenset()
-    """Columns converted from a local spelling of numbers or dates."""
-    ambiguous: Mapping[str, str] = {}
-    """Columns left as text because they can be read in two ways, each with the reason."""
-    guessed: bool = False
-    """The types come from a sample, and the scan checks them."""
-    incomplete: bool = False
-    """The sample may have missed columns, or shown nothing of one."""
-    empty_columns: frozenset[str] = frozenset()
-    """Columns that are text only because no value was seen in them."""
-    has_careful_mode: bool = False
-    """`Reading.by_record` would change how it is read."""
-    in_memory: bool = False
-    is_cheap_to_reread: bool = False
-    needs_spark: bool = False
-    stands_for: Table | None = None
-    """The table that this one is a copy of."""
-    row_count: int | None = None
-    """Known once the whole source has been checked."""
-    opened_from: Source | None = None
-    """Set by the runner."""
-
-    def restricted(self, restrictions: Sequence[Restriction]) -> Table:
-        """A table of the same fields, which may lack the rows that do not meet all of these."""
-        return self
-
-    def query(self, wanted: dict[int, Column], printer: Printer) -> str:
-        """DuckDB SQL that gives the fields at these positions as these columns."""
-        raise NotImplementedError
-
-    def attach(self, connection: Connection) -> None:
-        """Make whatever `query` reads visible."""
-
-    def detach(self) -> int | None:
-        """End a statement's reading. Raises what went wrong with it, and gives the rows read if they were counted."""
-        return None
-
-    def quick_count(self) -> str | None:
-        """SQL for the number of rows, if that needs no scan."""
-        return None
-
-    def spark_call(self) -> Invoke:
-        """The Python call that gives the fields as a DataFrame. Without one, Spark is handed a copy of the data."""
-        raise UnsupportedError(f"Spark cannot read {self.label} by itself")
-
-    def spark_objects(self) -> dict[str, Any]:
-        """Variables that `spark_call` uses."""
-        return {}
-
-    def scan(self) -> Scan:
-        return Scan(source=self, columns=tuple(Column(each.type, each.name) for each in self.fields))
-
-
-def table_of(scan: Scan) -> Table:
-    assert isinstance(scan.source, Table)
-    return scan.source
 
 
 class Options(Spec, kw_only=True, rename="camel"):

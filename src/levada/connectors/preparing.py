@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from levada.connectors.base import Destination, Reading
+from levada.connectors.base import Destination
+from levada.connectors.tables import Reading
 from levada.plan.lowering import Context
 from levada.plan.nodes import Node
 

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from levada.connectors.base import Table
 from levada.connectors.memory.frames import arrow_query, pyarrow
+from levada.connectors.tables import Table
 from levada.errors import LevadaError
 from levada.sql.database import Connection
 from levada.sql.expressions import Column

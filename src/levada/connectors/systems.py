@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from levada.connectors.base import Destination, Table
+from levada.connectors.base import Destination
+from levada.connectors.tables import Table
 from levada.errors import located
 from levada.pycode import Code, Invoke
 from levada.sql.expressions import Column

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from msgspec import Struct, structs
 
-from levada.connectors.base import Reading, Source
+from levada.connectors.base import Source
 from levada.connectors.files.table import UntidyFileError
 from levada.connectors.object_store.files import StoreFiles
 from levada.connectors.object_store.session import Stores
+from levada.connectors.tables import Reading
 from levada.document.load import Written, load, tree_of
 from levada.document.model import SparkBlock
 from levada.document.params import Bindings

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import field
 
-from levada.connectors.base import DESTINATIONS, Destination, Table
+from levada.connectors.base import DESTINATIONS, Destination
 from levada.connectors.databases import deliveries
 from levada.connectors.databases.driver import vendor_module
 from levada.connectors.databases.options import FORMATS, DatabaseOptions
 from levada.connectors.databases.source import DatabaseSource
 from levada.connectors.systems import Delivery, SystemDestination
+from levada.connectors.tables import Table
 from levada.errors import LevadaError, located, suggestion
 from levada.plan.nodes import Node
 from levada.portable.databases.address import vendor_of

@@ -9,9 +9,10 @@ from typing import Annotated, Any
 
 from msgspec import field
 
-from levada.connectors.base import SOURCES, NoFilesError, Reading, Source, Table
+from levada.connectors.base import SOURCES, Source
 from levada.connectors.databases.driver import vendor_module
 from levada.connectors.databases.options import FORMATS, DatabaseOptions
+from levada.connectors.tables import NoFilesError, Reading, Table
 from levada.errors import LevadaError, UnsupportedError, located
 from levada.plan.nodes import Node
 from levada.portable.databases.loading import run_statements

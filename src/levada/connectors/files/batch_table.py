@@ -11,12 +11,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from levada.connectors.base import Reading, Source
+from levada.connectors.base import Source
 from levada.connectors.files.listing import FileOptions
 from levada.connectors.files.table import FileTable
 from levada.connectors.formats.parquet import Layout, layouts, merged
 from levada.connectors.schemas.stored_types import as_declared
 from levada.connectors.streams import Restriction, StreamTable
+from levada.connectors.tables import Reading
 from levada.sql import types
 from levada.sql.database import Connection
 from levada.sql.expressions import Column

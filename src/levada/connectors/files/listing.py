@@ -12,9 +12,10 @@ from typing import Annotated, ClassVar
 
 from msgspec import Struct
 
-from levada.connectors.base import NoFilesError, Options
+from levada.connectors.base import Options
 from levada.connectors.object_store.addresses import url_of as url_of
 from levada.connectors.object_store.session import current, reaches
+from levada.connectors.tables import NoFilesError
 from levada.errors import LevadaError, UnsupportedError, located, suggestion
 from levada.portable.publishing.datasets import DEFAULT_PARTITION, is_hidden, unescape_partition
 from levada.spec import Text, place_of

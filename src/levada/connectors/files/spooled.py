@@ -8,9 +8,10 @@ from typing import Any
 
 import msgspec
 
-from levada.connectors.base import Reading, Source
+from levada.connectors.base import Source
 from levada.connectors.files.listing import FileOptions
 from levada.connectors.files.table import FileTable
+from levada.connectors.tables import Reading
 from levada.connectors.text import inference
 from levada.connectors.text.inference import Guess
 from levada.sql.database import scratch

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 from msgspec import Struct, structs
 
-from levada.connectors.base import GUESS_MISSED, REJECT_FIELDS, UNLOCATED_FLAW, Reading, Source, Table
+from levada.connectors.base import Source
 from levada.connectors.files import pruning
 from levada.connectors.files.listing import FileOptions, Listing, list_files, url_of
 from levada.connectors.files.places import Places
 from levada.connectors.object_store.session import current
+from levada.connectors.tables import GUESS_MISSED, REJECT_FIELDS, UNLOCATED_FLAW, Reading, Table
 from levada.connectors.text import inference
 from levada.connectors.text.inference import Formats, Guess
 from levada.errors import LevadaError, suggestion

@@ -8,10 +8,11 @@ from typing import Annotated, ClassVar
 
 from msgspec import field
 
-from levada.connectors.base import SOURCES, Reading, Source, Table
+from levada.connectors.base import SOURCES, Source
 from levada.connectors.files.listing import FileOptions, file_list, shown, url_of
 from levada.connectors.files.table import FileTable, refuse_rejects
 from levada.connectors.schemas.stored_types import as_declared
+from levada.connectors.tables import Reading, Table
 from levada.connectors.text import records
 from levada.errors import LevadaError, Location
 from levada.sql import types

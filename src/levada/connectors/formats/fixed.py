@@ -6,9 +6,10 @@ import itertools
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import FolderDestination, Stored, TextWriteOptions
 from levada.connectors.files.listing import FileOptions
+from levada.connectors.tables import Reading, Table
 from levada.connectors.text import records
 from levada.connectors.text.inference import Formats, Guess
 from levada.connectors.text.table import TextTable

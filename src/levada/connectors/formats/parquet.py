@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import duckdb
 from msgspec import field
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, file_list, shown
 from levada.connectors.files.table import FileTable, refuse_rejects
@@ -16,6 +16,7 @@ from levada.connectors.merging.statement import RETIRED_OPTIONS, Actions, Keys, 
 from levada.connectors.preparing import Planning, Prepared
 from levada.connectors.schemas.nested_types import with_leaves
 from levada.connectors.schemas.stored_types import as_declared, spark_type, stored_value, widened
+from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, Location, UnsupportedError
 from levada.plan.nodes import Node
 from levada.sql import types

@@ -7,10 +7,11 @@ from typing import Annotated, ClassVar
 
 from msgspec import field
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import FolderDestination, Stored, TextWriteOptions
 from levada.connectors.files.listing import FileOptions
 from levada.connectors.files.table import Conversion, refuse_rejects
+from levada.connectors.tables import Reading, Table
 from levada.connectors.text import records
 from levada.connectors.text.table import TextTable
 from levada.errors import LevadaError, located

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import field, structs
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.kafka.options import KafkaReadOptions, KafkaWriteOptions
 from levada.connectors.preparing import Prepared
 from levada.connectors.spark.by_connector import ConnectorDestination
 from levada.connectors.systems import Delivery
+from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, suggestion
 from levada.plan import build
 from levada.plan.nodes import Node

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from levada.connectors.base import Table
 from levada.connectors.spark.tables import FrameTable
 from levada.connectors.systems import Delivery, Outgoing
+from levada.connectors.tables import Table
 
 if TYPE_CHECKING:
     from levada.connectors.lakehouse.specs import LakeDestination, LakeSource

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from levada.connectors.base import Reading, Source, Table
+from levada.connectors.base import Source
 from levada.connectors.lakehouse.snapshots import Snapshot, explained
 from levada.connectors.memory.frames import arrow_fields, pyarrow
 from levada.connectors.merging.lowering import PLACE
 from levada.connectors.streams import Restriction, StreamTable
+from levada.connectors.tables import Reading, Table
 from levada.pycode import Invoke
 from levada.sql import types
 from levada.sql.types import Field

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import structs
 
-from levada.connectors.base import NoFilesError, Options, Reading, Source, Table, table_of
+from levada.connectors.base import Options, Source
 from levada.connectors.files.listing import is_remote
 from levada.connectors.files.table import refuse_rejects
 from levada.connectors.lakehouse.native import NativeDelivery, is_native, native_table
@@ -20,6 +20,7 @@ from levada.connectors.merging.statement import RETIRED_OPTIONS, Actions, Keys, 
 from levada.connectors.object_store.session import current
 from levada.connectors.preparing import Planning, Prepared
 from levada.connectors.systems import Delivery, SystemDestination
+from levada.connectors.tables import NoFilesError, Reading, Table, table_of
 from levada.errors import LevadaError, install_hint
 from levada.plan.graph import inputs_first
 from levada.plan.nodes import Node, Scan

@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Collection
 from typing import Any
 
-from levada.connectors.base import Table
 from levada.connectors.schemas.stored_types import spark_type, stored_value
+from levada.connectors.tables import Table
 from levada.errors import LevadaError, install_hint
 from levada.portable.quoting import spark_name
 from levada.pycode import Code, Invoke, invoke

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from levada.connectors.base import SOURCES, Options, Reading, Source
+from levada.connectors.base import SOURCES, Options, Source
+from levada.connectors.tables import Reading
 from levada.errors import LevadaError, located
 from levada.plan.nodes import Node, Range, Values
 from levada.spec import Path, Text, place_of

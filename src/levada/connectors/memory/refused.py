@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from levada.connectors.base import Table
 from levada.connectors.formats.parquet import reader, without_voids
+from levada.connectors.tables import Table
 from levada.errors import LevadaError
 from levada.portable.quoting import spark_name
 from levada.pycode import Invoke, invoke

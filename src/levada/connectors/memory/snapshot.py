@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from levada.connectors.base import Table
 from levada.connectors.formats.parquet import reader, without_voids
+from levada.connectors.tables import Table
 from levada.pycode import Invoke, invoke
 from levada.sql.expressions import Column
 from levada.sql.printing.duckdb_text import Printer, column_name, quote_text

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from levada.connectors.base import NoFilesError, Table
 from levada.connectors.files.listing import is_remote
 from levada.connectors.merging.history import contents_after
 from levada.connectors.merging.lowering import Outcome, counted, merged, placed, union, without_repeats
 from levada.connectors.merging.statement import statement_of
 from levada.connectors.preparing import Planning, Prepared
+from levada.connectors.tables import NoFilesError, Table
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node

@@ -6,8 +6,8 @@ import fnmatch
 import re
 from collections.abc import Iterator, Sequence
 
-from levada.connectors.base import NoFilesError
 from levada.connectors.object_store.session import current
+from levada.connectors.tables import NoFilesError
 from levada.errors import suggestion
 from levada.portable.publishing.datasets import is_hidden
 

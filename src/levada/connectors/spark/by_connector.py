@@ -6,8 +6,9 @@ import json
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar
 
-from levada.connectors.base import Options, Table
+from levada.connectors.base import Options
 from levada.connectors.systems import Delivery, Outgoing, SystemDestination
+from levada.connectors.tables import Table
 from levada.pycode import Invoke, invoke
 
 

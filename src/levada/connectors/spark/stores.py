@@ -7,9 +7,10 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import field, structs
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Options, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Options, Source
 from levada.connectors.spark.by_connector import ConnectorDestination, connector_options
 from levada.connectors.spark.tables import SparkTable, fields_of
+from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, UnsupportedError
 from levada.pycode import Code, Invoke, invoke
 from levada.spec import DatabaseUrl, Path, Secret, Setting

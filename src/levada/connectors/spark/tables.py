@@ -6,8 +6,9 @@ import importlib
 import itertools
 from typing import Any
 
-from levada.connectors.base import REJECT_FIELDS, Reading, Source, Table
+from levada.connectors.base import Source
 from levada.connectors.files.places import check_place_names
+from levada.connectors.tables import REJECT_FIELDS, Reading, Table
 from levada.connectors.text import inference
 from levada.errors import UnsupportedError
 from levada.portable import SPARK_MODULES

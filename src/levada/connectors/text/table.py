@@ -16,9 +16,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from levada.connectors.base import Reading, Source
+from levada.connectors.base import Source
 from levada.connectors.files.listing import FileOptions, file_list, shown
 from levada.connectors.files.table import FileTable, UntidyFileError
+from levada.connectors.tables import Reading
 from levada.connectors.text import records
 from levada.connectors.text.encodings import UTF8, encoding_of, starts_as_utf8
 from levada.connectors.text.inference import SAMPLE_ROWS

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
-from levada.connectors.base import Table, table_of
 from levada.connectors.files.folder import FolderDestination
+from levada.connectors.tables import Table, table_of
 from levada.engines import sharing
 from levada.engines.embedded import failures
 from levada.engines.embedded.compiler import Compiler, in_order

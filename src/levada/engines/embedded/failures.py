@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import duckdb
 
-from levada.connectors.base import GUESS_MISSED, UNLOCATED_FLAW
 from levada.connectors.files.table import RECORD_MARK, UntidyFileError
+from levada.connectors.tables import GUESS_MISSED, UNLOCATED_FLAW
 from levada.errors import GuessMissedError, LevadaError, Location, UnsupportedError
 from levada.sql.printing.duckdb_text import FAILURE_MARK
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from levada.connectors.base import table_of
+from levada.connectors.tables import table_of
 from levada.errors import Location
 from levada.plan import nodes
 from levada.plan.graph import nested_plans

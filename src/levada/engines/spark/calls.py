@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from levada.connectors.base import table_of
+from levada.connectors.tables import table_of
 from levada.errors import LevadaError
 from levada.plan import nodes
 from levada.plan.nodes import Item, Node

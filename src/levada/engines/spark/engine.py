@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from levada import pycode
-from levada.connectors.base import table_of
 from levada.connectors.files.folder import FolderDestination
 from levada.connectors.spark.tables import FrameTable
+from levada.connectors.tables import table_of
 from levada.engines import sharing
 from levada.engines.spark import failures
 from levada.engines.spark.calls import RUN_TIME, below

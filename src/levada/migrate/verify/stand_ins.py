@@ -9,10 +9,11 @@ from typing import Annotated, ClassVar
 
 from msgspec import structs
 
-from levada.connectors.base import REJECT_FIELDS, Destination, Reading, Source
+from levada.connectors.base import Destination, Source
 from levada.connectors.formats.parquet import ParquetSource
 from levada.connectors.preparing import Planning
 from levada.connectors.systems import Delivery, Outgoing, SystemDestination
+from levada.connectors.tables import REJECT_FIELDS, Reading
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node

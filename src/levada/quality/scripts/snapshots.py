@@ -7,10 +7,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from levada.connectors.base import table_of
 from levada.connectors.formats.parquet import without_voids
 from levada.connectors.memory.snapshot import SnapshotTable
 from levada.connectors.schemas.stored_types import spark_type
+from levada.connectors.tables import table_of
 from levada.plan import build
 from levada.plan.nodes import Node, Scan
 from levada.portable.spark.files import runs_here

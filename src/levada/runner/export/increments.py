@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from levada.connectors.base import table_of
+from levada.connectors.tables import table_of
 from levada.engines.spark.program import Program
 from levada.plan.nodes import Node
 from levada.portable.publishing.single_file import state_folder_beside

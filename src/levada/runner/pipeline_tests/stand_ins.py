@@ -8,8 +8,9 @@ from typing import Any
 
 from msgspec import structs
 
-from levada.connectors.base import REJECT_FIELDS, Destination, Reading, Source
+from levada.connectors.base import Destination, Source
 from levada.connectors.memory.view import ViewDestination, ViewSource
+from levada.connectors.tables import REJECT_FIELDS, Reading
 from levada.errors import LevadaError, Problem, located, suggestion
 from levada.plan import build
 from levada.plan.nodes import Node

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from levada.connectors.base import Destination, Table, table_of
+from levada.connectors.base import Destination
+from levada.connectors.tables import Table, table_of
 from levada.errors import Location, Problem
 from levada.plan.graph import inputs_first
 from levada.plan.lowering import Action

@@ -9,10 +9,11 @@ from typing import Any
 from msgspec import Struct
 
 from levada.access import ADMITTING
-from levada.connectors.base import Destination, Reading, Source
+from levada.connectors.base import Destination, Source
 from levada.connectors.files.folder import FolderDestination
 from levada.connectors.preparing import Planning, Prepared
 from levada.connectors.systems import SystemDestination
+from levada.connectors.tables import Reading
 from levada.document.model import Document
 from levada.errors import LevadaError, Location, Problem, UnsupportedError, located
 from levada.plan import build

@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from levada.access import ADMITTING
-from levada.connectors.base import REJECT_FIELDS, SOURCES, Reading, Source, table_of
+from levada.connectors.base import SOURCES, Source
 from levada.connectors.files.places import with_places
 from levada.connectors.memory.view import VIEWS, UnknownViewError, ViewSource
+from levada.connectors.tables import REJECT_FIELDS, Reading, table_of
 from levada.errors import LevadaError, UnsupportedError, located
 from levada.plan import build
 from levada.plan.nodes import Node, Scan

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from levada.connectors.base import Table
+from levada.connectors.tables import Table
 from levada.errors import LevadaError, Location
 from levada.plan import nodes
 from levada.plan.graph import inputs_first

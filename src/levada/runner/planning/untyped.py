@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from levada.connectors.base import table_of
+from levada.connectors.tables import table_of
 from levada.engines.base import Engine
 from levada.plan import build
 from levada.plan.lineage import Lineage

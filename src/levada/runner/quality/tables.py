@@ -7,8 +7,8 @@ from collections import Counter
 
 from msgspec import Struct
 
-from levada.connectors.base import table_of
 from levada.connectors.files.table import FileTable
+from levada.connectors.tables import table_of
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from levada.connectors.base import Table, table_of
 from levada.connectors.files.folder import FolderDestination
 from levada.connectors.files.listing import real_place
+from levada.connectors.tables import Table, table_of
 from levada.engines.base import Engine
 from levada.errors import LevadaError, Problem
 from levada.plan import build

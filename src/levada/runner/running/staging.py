@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable, Sequence
 
 from msgspec import structs
 
-from levada.connectors.base import Table
 from levada.connectors.files.folder import FolderDestination
 from levada.connectors.memory.view import ViewDestination
 from levada.connectors.systems import Delivery, SystemDestination
+from levada.connectors.tables import Table
 from levada.engines.base import Engine
 from levada.engines.spark import failures
 from levada.errors import LevadaError, Problem, located

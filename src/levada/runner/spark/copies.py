@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import structs
 
-from levada.connectors.base import table_of
 from levada.connectors.memory.snapshot import SnapshotTable
 from levada.connectors.streams import Restriction
+from levada.connectors.tables import table_of
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.engines.restrictions import restrictions
 from levada.plan.nodes import Node, Scan

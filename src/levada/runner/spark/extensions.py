@@ -11,8 +11,9 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import field
 
-from levada.connectors.base import Destination, Options, Reading, Source, Table, table_of
+from levada.connectors.base import Destination, Options, Source
 from levada.connectors.systems import SparkDestination
+from levada.connectors.tables import Reading, Table, table_of
 from levada.errors import LevadaError, UnsupportedError
 from levada.plan.lowering import Context, NeedsDataError, OnSpark, Step
 from levada.plan.nodes import Node, Scan

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 from msgspec import structs
 
-from levada.connectors.base import Reading, Source, Table, table_of
+from levada.connectors.base import Source
 from levada.connectors.files.folder import FolderDestination
 from levada.connectors.files.table import FileTable
 from levada.connectors.streams import StreamTable
+from levada.connectors.tables import Reading, Table, table_of
 from levada.engines.base import Engine
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.engines.spark import failures, session

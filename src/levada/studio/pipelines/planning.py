@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from msgspec import structs
 
-from levada.connectors.base import Destination, Source, table_of
+from levada.connectors.base import Destination, Source
 from levada.connectors.files.folder import FolderDestination
 from levada.connectors.files.listing import is_remote
 from levada.connectors.files.places import with_places
+from levada.connectors.tables import table_of
 from levada.document.includes import KEY as INCLUDE
 from levada.document.params import Bindings
 from levada.document.tree import Tree

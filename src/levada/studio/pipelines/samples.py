@@ -12,9 +12,10 @@ from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 
-from levada.connectors.base import Reading, Source, Table, table_of
+from levada.connectors.base import Source
 from levada.connectors.files.listing import local_path
 from levada.connectors.memory.snapshot import SnapshotTable
+from levada.connectors.tables import Reading, Table, table_of
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.plan import build
 from levada.plan.nodes import Scan

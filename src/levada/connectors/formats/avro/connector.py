@@ -9,11 +9,12 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FileOptions
 from levada.connectors.files.table import refuse_rejects
 from levada.connectors.formats.parquet import ParquetDestination, ParquetWriteOptions
+from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, install_hint
 from levada.pycode import Code, Invoke, invoke
 from levada.spec import Text, place_of

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions
 from levada.connectors.formats.csv.dialect import Dialect
 from levada.connectors.formats.csv.table import CsvTable
+from levada.connectors.tables import Reading, Table
 from levada.connectors.text import records
 from levada.connectors.text.table import MOST_FOOTER_LINES
 from levada.errors import LevadaError, located

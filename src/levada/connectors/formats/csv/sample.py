@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import structs
 
-from levada.connectors.base import Reading
 from levada.connectors.formats.csv.connector import CsvSource
 from levada.connectors.formats.csv.table import CsvTable
+from levada.connectors.tables import Reading
 from levada.connectors.text.inference import SAMPLE_ROWS
 from levada.errors import LevadaError
 from levada.portable.publishing.datasets import partition_columns

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from levada.connectors.base import UNLOCATED_FLAW, Reading
 from levada.connectors.files.listing import shown
 from levada.connectors.formats.csv import oddities
 from levada.connectors.formats.csv.column_types import CsvTyping
 from levada.connectors.formats.csv.dialect import Dialect
 from levada.connectors.formats.csv.start import Head, Row, usual_separator
+from levada.connectors.tables import UNLOCATED_FLAW, Reading
 from levada.connectors.text import records
 from levada.connectors.text.encodings import UTF8, encoding_of, is_utf8, starts_as_utf8
 from levada.connectors.text.inference import Formats

@@ -10,9 +10,10 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FileOptions
+from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, install_hint, located
 from levada.portable.publishing.datasets import Combine
 from levada.pycode import Code, Invoke, invoke

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from levada.connectors.base import Reading
 from levada.connectors.files.listing import shown
 from levada.connectors.files.spooled import SpooledTable
 from levada.connectors.files.table import Conversion
@@ -15,6 +14,7 @@ from levada.connectors.formats.csv.dialect import Dialect
 from levada.connectors.formats.csv.oddities import are_serial_dates
 from levada.connectors.formats.csv.start import Row, count_title_rows
 from levada.connectors.formats.excel.spellings import TYPED_NUMBERS
+from levada.connectors.tables import Reading
 from levada.connectors.text import records
 from levada.connectors.text.inference import Formats, Guess, Shape
 from levada.connectors.text.spellings import NUMBERS, Conventions, Finding, Spelling

@@ -9,12 +9,13 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
-from levada.connectors.base import DESTINATIONS, SOURCES, UNLOCATED_FLAW, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, shown
 from levada.connectors.files.table import Conversion, unconvertible
 from levada.connectors.formats.json import shapes
 from levada.connectors.schemas.nested_types import with_leaves
+from levada.connectors.tables import UNLOCATED_FLAW, Reading, Table
 from levada.connectors.text import records
 from levada.connectors.text.encodings import UTF8
 from levada.connectors.text.inference import Formats, Guess

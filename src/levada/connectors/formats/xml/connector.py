@@ -8,9 +8,10 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
-from levada.connectors.base import DESTINATIONS, SOURCES, Reading, Source, Table
+from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions
+from levada.connectors.tables import Reading, Table
 from levada.connectors.text import records
 from levada.errors import LevadaError, located
 from levada.pycode import Code, Invoke, invoke

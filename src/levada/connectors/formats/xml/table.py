@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from levada.connectors.base import Reading
 from levada.connectors.files.listing import shown
 from levada.connectors.files.spooled import SpooledTable
 from levada.connectors.files.table import Conversion, unconvertible
 from levada.connectors.formats.xml.records import XmlFile
 from levada.connectors.formats.xml.shapes import Shape, Shredder
+from levada.connectors.tables import Reading
 from levada.connectors.text import inference
 from levada.connectors.text.inference import Formats
 from levada.errors import LevadaError, Location, near_match, suggestion
