@@ -53,7 +53,8 @@ def _build(words: list[str]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     group = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, text in COMMANDS.items():
+    for name in words[:1] if words and words[0] in COMMANDS else COMMANDS:
+        text = COMMANDS[name]
         command = group.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
         if name in words:
             importlib.import_module(f"levada.cli.flags.{name}").add_flags(command)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import importlib
 import os
@@ -21,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Importing makes many objects and no garbage, so collecting less often starts a run a tenth sooner.
     gc.set_threshold(200_000)
+    # Nor is there need to search them for garbage on the way out, which takes a sixth of a small run.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
     try:
