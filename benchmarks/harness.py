@@ -1,6 +1,7 @@
 """Times commands as whole processes, checks that their outputs agree, and prints ratios."""
 
 import compileall
+import hashlib
 import os
 import shutil
 import statistics
@@ -72,7 +73,10 @@ def _run(contender, folder):
 
 
 def fingerprint(folder, ignored=("ingestion_ts",)):
-    """The row count and an order-free digest of the Parquet files under `folder`, with values compared as text."""
+    """A file's digest; or the row count and an order-free digest of a folder's Parquet, with values as text."""
+    if Path(folder).is_file():
+        with open(folder, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     with duckdb.connect() as connection:
         rows = connection.read_parquet(f"{folder}/**/*.parquet", hive_partitioning=True)
         names = sorted(each for each in rows.columns if each not in ignored)

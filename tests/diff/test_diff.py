@@ -137,3 +137,15 @@ def test_bad_input(other, options, message):
     write("data", "k\n1\n")
     with pytest.raises(LevadaError, match=message):
         diff(write("a.csv", "k\n1\n"), other, **options)
+
+
+@pytest.mark.parametrize(
+    ("file_format", "path"), [("excel", "b.xlsx"), ("orc", "b"), ("avro", "b"), ("delta", "b"), ("iceberg", "b")]
+)
+def test_a_format_is_told_from_its_files(levada, file_format, path):
+    for rows in ([(7, 7)], [(1, 10), (2, 20)]):
+        source = {"format": "parquet", "path": table("a", rows), "ingestion_ts": False}
+        output = {"format": file_format, "path": path, "mode": "overwrite"}
+        assert levada.run({"name": "copy", "input": source, "output": output}).error is None
+    result = diff("a.parquet", path, "k")
+    assert result.success and counts(result) == (2, 0, 0, 0)

@@ -131,3 +131,17 @@ def test_an_incremental_source_leaves_no_state(outcome):
 def test_a_table_is_the_output_and_a_distant_one_is_not_opened(outcome, output):
     pipeline = PIPELINE.replace("{format: parquet, path: out/orders}", output)
     assert outcome("expect: {output: {count: 2}}", pipeline) == ""
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("[{id: 5}, {id: 3}]", "[[5, in.csv, 1], [3, in.csv, 2]]"),
+        ("[{id: 5, origin: a.csv, position: 9}]", "[[5, a.csv, 9]]"),
+    ],
+)
+def test_given_rows_have_their_file_and_ordinal(outcome, given, expected):
+    pipeline = "{name: p, input: {format: csv, path: in.csv, file_column: origin, ordinal: position}, outputs: []}"
+    assert not outcome(
+        f"given: {{input: {given}}}\nexpect: {{result: {expected}}}", pipeline, "tests:\n  - name: a\n    "
+    )

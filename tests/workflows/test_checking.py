@@ -1,9 +1,10 @@
 import jsonschema
 import pytest
 
+from levada.document.schema import json_schema
 from levada.runner.dispatch import check_document
 from levada.runner.job import Request
-from levada.runner.workflows.model import workflow_schema
+from levada.runner.workflows.model import Workflow
 from tests.pipelines import document, saved
 from tests.workflows.builders import flow, mark, marks, run
 
@@ -72,6 +73,6 @@ def test_params_that_are_known_only_at_run_time():
 
 
 def test_the_schema_knows_the_tasks():
-    validator = jsonschema.Draft202012Validator(workflow_schema())
+    validator = jsonschema.Draft202012Validator(json_schema(Workflow))
     good = [pipeline(after={"each": ["ok", "failed"]}), loop(range={"from": 1, "to": 3}, **{"as": "n"})]
     assert [validator.is_valid({"name": "w", "tasks": each}) for each in (good, [mark("a", retrys=1)])] == [True, False]

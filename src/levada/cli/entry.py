@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import importlib
 import os
 import signal
@@ -13,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from levada.cli.arguments import parse
+from levada.process import take_over
 
 INTERRUPTED = 130
 
@@ -20,10 +19,7 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parse(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Importing makes many objects and no garbage, so collecting less often starts a run a tenth sooner.
-    gc.set_threshold(200_000)
-    # Nor is there need to search them for garbage on the way out, which takes a sixth of a small run.
-    atexit.register(gc.freeze)
+    take_over()
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
     try:

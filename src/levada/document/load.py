@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct, structs
 
@@ -17,6 +17,11 @@ from levada.errors import LevadaError, Location, Problem, near_match
 from levada.spec import Text
 
 Written = str | os.PathLike[str] | Mapping[str, Any]
+_D = TypeVar("_D", bound="_WithParams")
+
+
+class _WithParams(Protocol):
+    params: dict[Text, Param]
 
 
 class Loaded(Struct):
@@ -86,15 +91,19 @@ def refuse_gaps(tree: Tree) -> None:
 
 
 def load(tree: Tree, bindings: Bindings) -> Loaded:
+    return Loaded(*load_as(Document, tree, bindings))
+
+
+def load_as(kind: type[_D], tree: Tree, bindings: Bindings) -> tuple[_D, list[Problem]]:
     refuse_gaps(tree)
     reader = Reader(bindings)
     tree, reader.problems = as_native(tree, bindings)
     entries = {key: each for key, each in tree.value.items() if key != "params"}
-    document = reader.read(Tree(entries, tree.location), Document)
-    if not isinstance(document, Document):
+    document = reader.read(Tree(entries, tree.location), kind)
+    if not isinstance(document, kind):
         raise LevadaError.of(reader.problems)
     document.params = {Text(name): param for name, param in bindings.declared.items()}
-    return Loaded(document, reader.problems)
+    return document, reader.problems
 
 
 def _spelled_out(block: Tree) -> Tree:

@@ -29,15 +29,10 @@ _INCLUDE: Schema = {
 }
 
 
-def json_schema() -> Schema:
+def json_schema(root: type[Spec] = Document, title: str = "Levada pipeline") -> Schema:
     builder = _Builder()
-    root = builder.spec(Document)
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "Levada pipeline",
-        **root,
-        "$defs": builder.definitions,
-    }
+    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title}
+    return head | builder.spec(root) | {"$defs": builder.definitions}
 
 
 class _Builder:

@@ -9,8 +9,8 @@ from msgspec import Meta
 
 from levada.document.values import FromParam
 from levada.runner.api import Levada
-from levada.runner.diff.sides import source_of
 from levada.runner.inspection import Preview
+from levada.runner.written_sources import source_of
 from levada.studio.files import Named
 from levada.studio.listing import FORMATS, ending_of
 from levada.studio.looking import looking

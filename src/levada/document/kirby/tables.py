@@ -7,16 +7,15 @@ import os
 import re
 
 import levada.connectors.spark.catalog  # noqa: F401
+from levada.connectors.files.recognition import format_at
 from levada.connectors.memory.view import VIEWS
 from levada.document.kirby.blocks import Block, placed
 from levada.document.params import Param
 from levada.errors import LevadaError, install_hint
-from levada.portable.publishing.datasets import is_hidden
 from levada.spec import Path, Text
 
 FOLDER = "LEVADA_TABLES"
 _HOW_TO_CONFIGURE = f"Set {FOLDER}, in the environment or as a param, to a folder that holds DATABASE/TABLE folders."
-_FORMATS = ("parquet", "avro", "csv", "json")
 
 
 def table_folder(block: Block, written: Text) -> tuple[str, Text] | None:
@@ -36,13 +35,4 @@ def table_folder(block: Block, written: Text) -> tuple[str, Text] | None:
     layouts += map(str.lower, list(layouts))
     relative = next((each for each in layouts if os.path.isdir(os.path.join(root, each))), layouts[0])
     bindings.imply(FOLDER, Param(type="string", env=Text(FOLDER)))
-    return _format_in(os.path.join(root, relative)), placed(f"{{{FOLDER}}}/{relative}", written.location)
-
-
-def _format_in(folder: str) -> str:
-    for _, folders, names in os.walk(folder):
-        folders[:] = [each for each in folders if not is_hidden(each)]
-        for name in names:
-            if not is_hidden(name) and (found := [each for each in name.lower().split(".")[1:] if each in _FORMATS]):
-                return found[-1]
-    return "parquet"
+    return format_at(os.path.join(root, relative)) or "parquet", placed(f"{{{FOLDER}}}/{relative}", written.location)

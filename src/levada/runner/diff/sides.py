@@ -2,36 +2,24 @@
 
 from __future__ import annotations
 
-import glob
 import math
-import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from levada.connectors.base import SOURCES, Source
-from levada.connectors.files.listing import is_remote, local_path
-from levada.document.files import read_tree
+from levada.connectors.base import Source
 from levada.document.params import Bindings
-from levada.document.tree import Origin
-from levada.document.values import FromParam
-from levada.document.yaml_syntax import parse_yaml
 from levada.errors import LevadaError, suggestion
 from levada.plan.nodes import Node
-from levada.portable.publishing.datasets import is_hidden
 from levada.runner.diff.comparing import Comparison
 from levada.runner.diff.results import DiffResult, TypeChange
 from levada.runner.diff.values import Tolerance
 from levada.runner.job import Job, Request
 from levada.runner.running.run import reported
+from levada.runner.written_sources import Side, source_of
 from levada.sql.expressions import Column
 
-Side = str | os.PathLike[str] | Mapping[str, Any]
-_FORMATS = {"tsv": "csv", "psv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet", "parq": "parquet"}
-_SIGNATURES = {b"PAR1": "parquet", b"Obj\x01": "avro"}
-_TYPED_BY_GUESS = ("csv", "json", "txt", "fixed")
-_MAX_SOURCE_BYTES = 2**16
-_HINT = "Write it as a source: '{format: csv, path: data/orders}'"
+_TYPED_BY_GUESS = ("csv", "json", "txt", "fixed", "excel", "xml")
 
 
 def diff(
@@ -106,50 +94,3 @@ def _matched(
     for own, other, found in ((a, b, result.left), (b, a, result.right)):
         found.only_columns = [each.name for name, each in own.items() if name not in other and name not in ignored]
     return {name: (each, b[name]) for name, each in a.items() if name in b and name not in ignored}
-
-
-def source_of(side: Side) -> Any:
-    if isinstance(side, Mapping):
-        return side
-    text = os.fspath(side)
-    if text.lstrip().startswith("{") and ":" in text and not os.path.exists(text):
-        return parse_yaml(text, Origin("", text)).plain()
-    if text.lower().endswith((".yaml", ".yml")):
-        return read_tree(text).plain()
-    return _source_in_json(text) or {"format": _format_of(text), "path": FromParam(text)}
-
-
-def _source_in_json(path: str) -> Any:
-    """A JSON file is data, unless it is one mapping that names a known format and a path."""
-    if not (path.lower().endswith(".json") and os.path.isfile(path) and os.path.getsize(path) < _MAX_SOURCE_BYTES):
-        return None
-    try:
-        found = read_tree(path).plain()
-    except LevadaError:
-        return None
-    return found if isinstance(found, dict) and "path" in found and SOURCES.find(str(found.get("format"))) else None
-
-
-def _data_files(path: str) -> Iterator[str]:
-    for match in [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True)):
-        yield from [match] if os.path.isfile(match) else []
-        for parent, folders, names in os.walk(match):
-            folders[:] = sorted(each for each in folders if not is_hidden(each))
-            yield from (os.path.join(parent, each) for each in sorted(names) if not is_hidden(each))
-
-
-def _format_of(path: str) -> str:
-    if not is_remote(path) and os.path.isdir(os.path.join(local_path(path), "_delta_log")):
-        return "delta"
-    if not (file := path if is_remote(path) else next(_data_files(local_path(path)), None)):
-        folder, name = os.path.split(local_path(path))
-        hint = suggestion(name, set(os.listdir(folder)) - {name}) if os.path.isdir(folder) else ""
-        raise LevadaError(f"there are no data files at {path}", hint=hint)
-    for suffix in reversed(os.path.basename(file).lower().split(".")[1:][-2:]):
-        if SOURCES.find(name := _FORMATS.get(suffix, suffix)):
-            return name
-    if not is_remote(path):
-        with open(file, "rb") as opened:
-            if found := _SIGNATURES.get(opened.read(4)):
-                return found
-    raise LevadaError(f"cannot tell the format of {path}", hint=_HINT)

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from levada.errors import LevadaError, located, suggestion
-from levada.plan.nodes import Node, Values
+from levada.plan.nodes import Values
 from levada.runner.pipeline_tests.model import Rows
 from levada.spec import place_of
 from levada.sql import types
@@ -115,7 +115,7 @@ def _would_round(text: str, kind: DataType) -> bool:
     return len(format(Decimal(text), "f").partition(".")[2].rstrip("0")) > getattr(kind, "scale", 0)
 
 
-def as_node(written: Rows, fields: Sequence[Field]) -> Node:
+def as_node(written: Rows, fields: Sequence[Field]) -> Values:
     rows = written.rows or []
     with located(written.location):
         if len(rows) * len(fields) > MAX_VALUES:

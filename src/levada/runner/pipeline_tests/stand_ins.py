@@ -13,12 +13,13 @@ from levada.connectors.memory.view import ViewDestination, ViewSource
 from levada.connectors.tables import REJECT_FIELDS, Reading
 from levada.errors import LevadaError, Problem, located, suggestion
 from levada.plan import build
-from levada.plan.nodes import Node
+from levada.plan.nodes import Node, Values
 from levada.runner.job import Job
 from levada.runner.pipeline_tests.literals import as_node, inferred_fields, stated_fields
 from levada.runner.pipeline_tests.model import Given
 from levada.spec import Path, Spec, Text, options_of
-from levada.sql.expressions import literal
+from levada.sql import types
+from levada.sql.expressions import Column, literal
 
 
 class _GivenSource(Source, kw_only=True):
@@ -49,7 +50,7 @@ def path_names(path: Path) -> list[str]:
     return [path.template or path, path, last, last.partition(".")[0]]
 
 
-def given_node(given: Given, source: Source | None = None) -> Node:
+def given_node(given: Given, source: Source | None = None) -> Values:
     declared = stated_fields(given) or (source.declared() if source else [])
     known = {each.name.lower() for each in declared}
     inferred = [] if given.schema else inferred_fields(given.rows or [], bool(source and source.tag == "json"))
@@ -92,10 +93,22 @@ def replace_sources(job: Job, given: Mapping[Text, Given]) -> dict[str, Node]:
     return {name.lower(): given_node(each) for name, each in unused.items()}
 
 
+def _with_places(rows: Values, source: Source) -> Values:
+    """The source's `file_column` and `ordinal`, unless the rows state them."""
+    named, cells, columns = {each.name.lower() for each in rows.columns}, rows.rows, rows.columns
+    if source.file_column and source.file_column.lower() not in named:
+        columns += (Column(types.STRING, str(source.file_column)),)
+        cells = tuple((*row, literal(str(source.path[0]))) for row in cells)
+    if source.ordinal and source.ordinal.lower() not in named:
+        columns += (Column(types.BIGINT, str(source.ordinal)),)
+        cells = tuple((*row, literal(number, types.BIGINT)) for number, row in enumerate(cells, start=1))
+    return Values(columns=columns, rows=cells)
+
+
 def _stand_in(source: Source, given: Given, path: str) -> Source:
     if given.text is None:
         kept = {key: getattr(source, key) for key in ("tag", "location", "rejects", "ingestion_ts")}
-        return _GivenSource(path=[Path(path)], node=given_node(given, source), **kept)
+        return _GivenSource(path=[Path(path)], node=_with_places(given_node(given, source), source), **kept)
     if source.tag not in ("csv", "json", "txt", "fixed"):
         raise given.refuse(f'"text" cannot stand for a {source.tag} source', 'Give "rows".')
     encoding = getattr(source.options, "encoding", None) or "utf-8"
@@ -105,8 +118,7 @@ def _stand_in(source: Source, given: Given, path: str) -> Source:
         except (LookupError, UnicodeError):
             raise LevadaError(f"this text cannot be written in the source's encoding, {encoding}") from None
     # A test starts from nothing, and leaves no state.
-    stateless = dict.fromkeys({"incremental"} & set(source.__struct_fields__))
-    return structs.replace(source, path=[Path(path)], **stateless)
+    return structs.replace(source, path=[Path(path)], incremental=None)
 
 
 def replace_destinations(job: Job) -> dict[str, Destination]:

@@ -63,6 +63,7 @@ class Sources:
                     source.options.given,
                     id(source.rejects),
                     id(source.incremental),
+                    source.optional,
                     source.ordinal,
                     source.file_column,
                 )

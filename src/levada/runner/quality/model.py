@@ -119,11 +119,3 @@ class Model(Spec, kw_only=True):
         if (name := next(iter(plans)) if name is None else name) not in plans:
             raise LevadaError(f'there is no plan "{name}"', hint=suggestion(name, plans, "Plans"))
         return name, plans[name]
-
-
-def model_schema() -> dict[str, Any]:
-    from levada.document.schema import _Builder
-
-    builder = _Builder()
-    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Levada quality model"}
-    return head | builder.spec(Model) | {"$defs": builder.definitions}

@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import re
+import stat
 import threading
 from collections.abc import Mapping
 from decimal import Decimal
@@ -69,7 +70,10 @@ class Journal:
             self._warn(error)
 
     def _locked(self) -> IO[bytes]:
-        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        os.makedirs(folder := os.path.dirname(self._path), exist_ok=True)
+        # A name here is a digest of params, against which a password could be guessed.
+        if (status := os.stat(folder)).st_uid == os.getuid():
+            os.chmod(folder, stat.S_IMODE(status.st_mode) & ~stat.S_IRWXO)
         with contextlib.ExitStack() as stack:
             descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
             file = stack.enter_context(open(descriptor, "a+b", buffering=0))

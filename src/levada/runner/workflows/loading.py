@@ -6,10 +6,8 @@ import graphlib
 import re
 from collections.abc import Iterator
 
-from levada.document.load import Written, as_native, refuse_gaps, tree_of
+from levada.document.load import Written, load_as, tree_of
 from levada.document.params import Bindings
-from levada.document.reader import Reader
-from levada.document.tree import Tree
 from levada.errors import LevadaError, Problem, located, suggestion
 from levada.runner.workflows.model import LoopTask, SetTask, Task, Workflow, readable
 from levada.spec import Spec, Sql, Text, options_of
@@ -21,20 +19,14 @@ _VARIABLE = re.compile(r"\{\{([^\W\d]\w*)\}\}")
 
 
 def load_workflow(written: Written, bindings: Bindings) -> tuple[Workflow, list[Problem]]:
-    refuse_gaps(whole := tree_of(written))
-    tree, reader = as_native(whole, bindings)[0], Reader(bindings)
-    entries = {key: each for key, each in tree.value.items() if key != "params"}
-    workflow = reader.read(Tree(entries, tree.location), Workflow)
-    if not isinstance(workflow, Workflow):
-        raise LevadaError.of(reader.problems)
-    workflow.params = {Text(name): param for name, param in bindings.declared.items()}
+    workflow, unread = load_as(Workflow, tree := tree_of(written), bindings)
     if sum(1 for _ in all_tasks(workflow)) > MAX_TASKS:
         raise LevadaError(f"a workflow may have {MAX_TASKS:,} tasks at most", tree.location, "Use a loop.")
     known = set(map(str, workflow.variables)) if isinstance(workflow.variables, dict) else set()
     at_the_end = known.union(HANDLER_VARIABLES, *(each.variables_set() for each in readable(workflow.tasks)))
-    problems = [*reader.problems, *_unset(workflow.variables, set())]
+    problems = [*unread, *_unset(workflow.variables, set())]
     for tasks, variables in ((workflow.tasks, known), (workflow.on_error, at_the_end)):
-        problems += _group_problems(tasks, variables, is_whole=not reader.problems)
+        problems += _group_problems(tasks, variables, is_whole=not unread)
     return workflow, problems
 
 

@@ -283,11 +283,3 @@ OutsideTask = DocumentTask | CommandTask | WaitTask | NotifyTask
 def readable(tasks: object) -> list[Task]:
     """Leaves out those whose mistakes were reported."""
     return [each for each in tasks if isinstance(each, Task)] if isinstance(tasks, list) else []
-
-
-def workflow_schema() -> dict[str, Any]:
-    from levada.document.schema import _Builder
-
-    builder = _Builder()
-    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Levada workflow"}
-    return head | builder.spec(Workflow) | {"$defs": builder.definitions}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import signal
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from typing import Any
 
 from levada.connectors.memory.view import VIEWS
 from levada.errors import LevadaError
+from levada.process import take_over
 from levada.runner.job import Request
 from levada.runner.running.actions import Monitor
 from levada.runner.running.run import run
@@ -49,7 +49,7 @@ def serve(descriptor: int) -> None:
 
     relay = _Relay(print, Stop())
     signal.signal(signal.SIGTERM, interrupt)
-    gc.set_threshold(200_000)
+    take_over()
     with Connection(descriptor) as parent, contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):
         while True:
             relay = _Relay(lambda text: parent.send(str(text)), Stop())

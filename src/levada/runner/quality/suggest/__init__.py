@@ -12,7 +12,6 @@ from msgspec import Struct, structs
 from levada.document.params import Bindings
 from levada.errors import LevadaError
 from levada.quality.profile import Profile, profile
-from levada.runner.diff.sides import Side, source_of
 from levada.runner.dispatch import is_model
 from levada.runner.job import Request
 from levada.runner.planning.lowering import Lowering, Perform
@@ -23,6 +22,7 @@ from levada.runner.quality.suggest.candidates import FEWEST_ROWS, Proposal, Surv
 from levada.runner.quality.suggest.trials import proposals
 from levada.runner.running.actions import Looker, Monitor
 from levada.runner.running.run import reported
+from levada.runner.written_sources import Side, source_of
 
 _LONGEST_NAME = 50
 _SHOWN_SAMPLE = 5

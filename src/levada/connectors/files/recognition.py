@@ -1,0 +1,50 @@
+"""Tells the format of a path that comes without one, as on the command line."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterator
+
+from levada.connectors.files.listing import is_remote, local_path
+from levada.portable.publishing.datasets import is_hidden
+
+FORMATS = {
+    **{name: name for name in ("csv", "json", "parquet", "txt", "avro", "xml", "orc", "fixed")},
+    **dict.fromkeys(("tsv", "psv"), "csv"),
+    **dict.fromkeys(("jsonl", "ndjson"), "json"),
+    **dict.fromkeys(("pq", "parq"), "parquet"),
+    **dict.fromkeys(("xlsx", "xlsm", "xls", "ods"), "excel"),
+}
+"""By a file's extension."""
+_TABLE_LOGS = {"_delta_log": "delta", "metadata/*.metadata.json": "iceberg"}
+_SIGNATURES = {b"PAR": "parquet", b"Obj": "avro", b"ORC": "orc"}
+
+
+def data_files(path: str) -> Iterator[str]:
+    """Those at a local file, folder or glob."""
+    for match in [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True)):
+        yield from [match] if os.path.isfile(match) else []
+        for parent, folders, names in os.walk(match):
+            folders[:] = sorted(each for each in folders if not is_hidden(each))
+            yield from (os.path.join(parent, each) for each in sorted(names) if not is_hidden(each))
+
+
+def format_at(path: str) -> str | None:
+    """That of a table's log, or else of the first file."""
+    if is_remote(path):
+        return _by_name(path)
+    path = local_path(path)
+    for pattern, table_format in _TABLE_LOGS.items():
+        if os.path.isdir(path) and glob.glob(pattern, root_dir=path):
+            return table_format
+    if not (file := next(data_files(path), None)):
+        return None
+    with open(file, "rb") as opened:
+        return _by_name(file) or _SIGNATURES.get(opened.read(3))
+
+
+def _by_name(file: str) -> str | None:
+    """The last extension may be a compression's."""
+    endings = os.path.basename(file).lower().split(".")[1:][-2:]
+    return next((FORMATS[each] for each in reversed(endings) if each in FORMATS), None)
