@@ -1,6 +1,7 @@
 """Compares the rows of two plans, inside the engine.
 
-Equal rows cancel out in one grouping. What is left, usually little, is paired by key and rank within the key.
+With a unique key, the sides are joined on it. Otherwise equal rows cancel out in one grouping, and what is left,
+usually little, is paired by key and rank within the key.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 from levada.engines.base import Engine
 from levada.plan import build
 from levada.plan.nodes import Item, Node
-from levada.quality.measures import any_of, count_where, row_count
+from levada.quality.measures import any_of, count_where, distinct_count, row_count
 from levada.runner import showing
 from levada.runner.diff.results import Change, DiffResult, Row
 from levada.runner.diff.values import Tolerance, comparable
@@ -37,62 +38,73 @@ class Comparison:
         self._names, self._keys = [each.name for each, _ in pairs], list(keys)
         values = [comparable(*each, at in keys or tolerance == Tolerance()) for at, each in enumerate(pairs)]
         values = values or [(FALSE, FALSE)]
-        sides = [
-            _numbered(rows, [*(each[at] for each in values), literal(at == 0)]) for at, rows in enumerate((left, right))
-        ]
-        both = build.set_operation("union", sides)
-        *columns, is_left = both.columns
-        self._counted = _totals(both, [count_where(is_left), count_where(call("not", is_left))], columns)
-        paired_by = self._keys or [at for at, each in enumerate(columns) if not tolerance.applies_to(each.type)]
-        self._rest = [at for at in range(len(columns)) if at not in paired_by]
-        a, b = self._counted.columns[-2:]
-        unequal = build.filter_rows(self._counted, call("not", call("=", a, b)))
-        self._paired = self._pair(
-            _surplus(unequal, call("-", a, b), paired_by, "a"),
-            _surplus(unequal, call("-", b, a), paired_by, "b"),
-            paired_by,
-            tolerance,
-        )
+        self._sides = [_numbered(rows, [each[at] for each in values]) for at, rows in enumerate((left, right))]
+        self._tolerance, self._width = tolerance, len(values)
+        exact = [at for at, each in enumerate(self._sides[0].columns) if not tolerance.applies_to(each.type)]
+        self._paired_by = self._keys or exact
+        self._rest = [at for at in range(self._width) if at not in self._paired_by]
 
-    def _pair(self, left: Node, right: Node, paired_by: Sequence[int], tolerance: Tolerance) -> Node:
-        """Both sides' values, then whether the row is only left, only right or changed, and where it differs."""
+    def _by_unique_key(self, engine: Engine, examples: int) -> tuple[list[int], list[Node]] | None:
+        """Each side's rows and repeated keys, and the questions still to ask. None if a key repeats."""
+        sizes = [
+            _totals(rows, [row_count(), distinct_count([rows.columns[at] for at in self._keys], rows)])
+            for rows in self._sides
+        ]
+        ranked = (_numbered(rows, [*rows.columns, literal(1)]) for rows in self._sides)
+        questions = self._questions(self._pair(*ranked), examples)
+        engine.expect([*sizes, *questions])
+        (left, left_keys), (right, right_keys) = (engine.rows(each)[0] for each in sizes)
+        return ([left, right, 0, 0], questions) if (left, right) == (left_keys, right_keys) else None
+
+    def _by_cancelling(self, engine: Engine, examples: int) -> tuple[list[int], list[Node]]:
+        marked = [_numbered(rows, [*rows.columns, literal(at == 0)]) for at, rows in enumerate(self._sides)]
+        *columns, is_left = (both := build.set_operation("union", marked)).columns
+        counted = by_key = _totals(both, [count_where(is_left), count_where(call("not", is_left))], columns)
+        a, b = counted.columns[-2:]
+        unequal = build.filter_rows(counted, call("not", call("=", a, b)))
+        paired = self._pair(
+            _surplus(unequal, call("-", a, b), self._paired_by, "a"),
+            _surplus(unequal, call("-", b, a), self._paired_by, "b"),
+        )
+        if self._keys:
+            by_key = _totals(counted, [call("sum", a), call("sum", b)], [counted.columns[at] for at in self._keys])
+        copies = by_key.columns[-2:]
+        repeated = [count_where(call(">", each, literal(1))) for each in copies]
+        sizes = _totals(by_key, [*(call("sum", each) for each in copies), *repeated])
+        engine.expect([sizes, *(questions := self._questions(paired, examples))])
+        return [int(each or 0) for each in engine.rows(sizes)[0]], questions
+
+    def _pair(self, left: Node, right: Node) -> Node:
+        """The rows that differ, from sides whose last column is a rank.
+
+        Each has both sides' values, then whether it is only left, only right or changed, and where it differs.
+        """
         a, b = left.columns, right.columns
-        match = [call("=", a[-1], b[-1]), *(call("<=>", a[at], b[at]) for at in paired_by)]
-        joined = build.join(left, right, "full", call("and", *match) if paired_by else match[0])
-        is_pair = call("and", call("isnotnull", a[-1]), call("isnotnull", b[-1]))
-        differs = [call("and", is_pair, call("not", tolerance.same(a[at], b[at]))) for at in self._rest]
-        flagged = _numbered(joined, [*a[:-1], *b[:-1], call("isnull", b[-1]), call("isnull", a[-1]), *differs])
-        split = len(flagged.columns) - len(differs)
-        *values, only_left, only_right = flagged.columns[:split]
-        changed = any_of(flagged.columns[split:])
+        match = [call("=", a[-1], b[-1]), *(call("<=>", a[at], b[at]) for at in self._paired_by)]
+        joined = build.join(left, right, "full", call("and", *match) if self._paired_by else match[0])
+        only_left, only_right = call("isnull", b[-1]), call("isnull", a[-1])
+        is_pair = call("not", call("or", only_left, only_right))
+        unequal = [call("not", self._tolerance.same(a[at], b[at])) for at in self._rest]
+        changed = call("and", is_pair, any_of(unequal))
         kinds = [only_left, only_right, changed]
+        differing = build.filter_rows(joined, any_of([only_left, only_right, *unequal]))
         if not self._keys:
             kinds = [call("or", only_left, changed), call("or", only_right, changed), FALSE]
-        self._width = len(values) // 2
-        return _numbered(flagged, [*values, *kinds, *flagged.columns[split:]], "p")
+        return _numbered(differing, [*a[:-1], *b[:-1], *kinds, *(call("and", is_pair, e) for e in unequal)], "p")
 
-    def _examples(self, kind: int, shown: Sequence[Column], count: int) -> Node:
-        rows = build.filter_rows(self._paired, self._paired.columns[2 * self._width + kind])
-        order = [SortKey(shown[at]) for at in self._keys or range(self._width)]
-        return showing.as_text(build.project(build.limit(build.sort(rows, order), count), shown), count)
-
-    def _sizes(self) -> Node:
-        """Each side's rows and, with keys, its repeated keys."""
-        rows = self._counted
-        if self._keys:
-            keys = [rows.columns[at] for at in self._keys]
-            rows = _totals(rows, [call("sum", each) for each in rows.columns[-2:]], keys)
-        counts = rows.columns[-2:]
-        repeated = [count_where(call(">", each, literal(1))) for each in counts if self._keys]
-        return _totals(rows, [*(call("sum", each) for each in counts), *repeated, row_count()])
+    def _questions(self, paired: Node, examples: int) -> list[Node]:
+        """The totals, and examples of each kind of difference."""
+        columns, width = paired.columns, self._width
+        questions = [_totals(paired, list(map(count_where, columns[2 * width :])))]
+        for kind, shown in enumerate((columns[:width], columns[width : 2 * width], columns)):
+            rows = build.filter_rows(paired, columns[2 * width + kind])
+            first = build.limit(build.sort(rows, [SortKey(shown[at]) for at in self._keys or range(width)]), examples)
+            questions.append(showing.as_text(build.project(first, shown), examples))
+        return questions
 
     def run(self, engine: Engine, result: DiffResult, examples: int) -> None:
-        columns, width = self._paired.columns, self._width
-        sizes, totals = self._sizes(), _totals(self._paired, list(map(count_where, columns[2 * width :])))
-        shown = (columns[:width], columns[width : 2 * width], columns)
-        samples = [self._examples(kind, each, examples) for kind, each in enumerate(shown)]
-        engine.expect([sizes, totals, *samples])
-        found = [int(each or 0) for each in engine.rows(sizes)[0]]
+        by_key = self._by_unique_key(engine, examples) if self._keys else None
+        found, (totals, *samples) = by_key or self._by_cancelling(engine, examples)
         result.left.only_rows, result.right.only_rows, result.changed_rows, *by_column = engine.rows(totals)[0]
         engine.verify()
         for at, side in enumerate((result.left, result.right)):
