@@ -1,22 +1,20 @@
-"""The Studio in real Chromium: `uv run --extra studio python -m benchmarks.studio [--rows N] [--findings N]`
+"""The Studio's server, and then its pages in real Chromium: `python -m benchmarks.studio [--rows N] [--findings N]`
 
-Every time is taken in the page, from the user's action to the frame that shows its result.
+A page's times are taken in it, from the user's action to the frame that shows its result.
 """
 
 import argparse
 import json
-import re
 import shutil
 import statistics
-import subprocess
-from contextlib import contextmanager
-from urllib.parse import urlencode
 
 import duckdb
 from playwright.sync_api import sync_playwright
 
-from benchmarks import tutorial
-from benchmarks.harness import LEVADA, WORK
+from benchmarks import studio_api, studio_projects, tutorial
+from benchmarks.harness import WORK
+from benchmarks.studio_api import print_head, print_row, served
+from benchmarks.studio_projects import PIPELINE, made
 
 EDITS = 9
 AFTER = {
@@ -59,19 +57,47 @@ SCROLL = """async () => {
 }"""
 
 
-@contextmanager
-def served(folder):
-    command = [*LEVADA, "studio", str(folder), "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            address = next(found[0] for line in server.stdout if (found := re.search(r"http://\S+", line)))
-            yield lambda page, **query: f"{address}#/{page}?{urlencode(query)}"
-        finally:
-            server.terminate()
-
-
 def report(title, milliseconds):
     print(f"{title:<44}{statistics.median(milliseconds):>7.0f} ms   slowest {max(milliseconds):.0f} ms")
+
+
+def edit_times(page):
+    """Of the last step, which is a `select` that starts with a mark."""
+    page.locator(".react-flow__node", has_text="AS mark").dispatch_event("click")
+    page.locator(".data-pane .grid", has_text="start").wait_for()
+    times = []
+    for edit in range(EDITS):
+        page.get_by_label("Columns", exact=True).click()
+        page.keyboard.press("ControlOrMeta+a")
+        page.evaluate(SHOWN, f"edit{edit}")
+        page.keyboard.insert_text(f"'edit{edit}' AS mark")
+        times.append(page.evaluate("window.shown"))
+    return times
+
+
+def until_drawn(page, url, selector):
+    page.goto("about:blank")
+    page.goto(url)
+    return page.evaluate(PRESENT, [selector, 1])
+
+
+def awkward_pages(page):
+    print_head("In Chromium, ms", "From loading until its rows", "From an edit until its rows")
+    for title, fill in studio_projects.PIPELINES.items():
+        with served(made(fill)) as studio:
+            opened = until_drawn(page, studio.url("file", path=PIPELINE), "[role=gridcell]")
+            print_row(title, opened, statistics.median(edit_times(page)))
+    with served(made(studio_projects.large_project)) as studio:
+        print_row("A project of 10,000 files", until_drawn(page, studio.url(""), ".home .table"), "")
+        print_row("A history of 5,000 runs", until_drawn(page, studio.url("runs"), ".table"), "")
+    with served(folder := made(studio_projects.estate)) as studio:
+        print_row(
+            "An estate of 2,000 jobs",
+            until_drawn(page, studio.url("migration", folder="converted/estate"), ".m-jobs"),
+            "",
+        )
+        address = (folder / "converted" / "estate" / "index.html").as_uri()
+        print_row("Its `index.html`", until_drawn(page, address, "#job-table table"), "")
 
 
 def previews(page, rows):
@@ -79,24 +105,15 @@ def previews(page, rows):
     customers = "SELECT 'cliente_' || n AS cliente, n % 27 AS regiao FROM range(100000) t(n)"
     duckdb.execute(f"COPY ({customers}) TO '{folder}/data/clientes.csv'")
     print(f"\nFrom an edit to its rows, on a CSV of {rows:,} rows")
-    with served(folder) as url:
+    with served(folder) as studio:
         for number, (title, steps) in enumerate(AFTER.items()):
             document = json.loads((folder / "pedidos.json").read_text())
             last = {"type": "select", "columns": ["'start' AS mark", "*"]}
             document["transformations"][1:] = [*steps, last]
             del document["validations"], document["output"]["partition_by"]
             (folder / f"studio-{number}.json").write_text(json.dumps(document, indent=2))
-            page.goto(url("file", path=f"studio-{number}.json"))
-            page.locator(".react-flow__node", has_text="Select").click()
-            page.locator(".data-pane .grid", has_text="start").wait_for()
-            times = []
-            for edit in range(EDITS):
-                page.get_by_label("Columns", exact=True).click()
-                page.keyboard.press("ControlOrMeta+a")
-                page.evaluate(SHOWN, f"edit{edit}")
-                page.keyboard.insert_text(f"'edit{edit}' AS mark")
-                times.append(page.evaluate("window.shown"))
-            report(f"after {title}", times)
+            page.goto(studio.url("file", path=f"studio-{number}.json"))
+            report(f"after {title}", edit_times(page))
 
 
 def long_job(page):
@@ -118,10 +135,10 @@ def long_job(page):
     document = {"name": "job", "inputs": inputs, "transformations": steps, "outputs": outputs}
     (folder / "job.json").write_text(json.dumps(document, indent=2))
     drawn, filled = [], []
-    with served(folder) as url:
+    with served(folder) as studio:
         for _ in range(5):
             page.goto("about:blank")
-            page.goto(url("file", path="job.json"))
+            page.goto(studio.url("file", path="job.json"))
             drawn.append(page.evaluate(PRESENT, [".react-flow__edge", 200]))
             filled.append(page.evaluate(PRESENT, [".data-pane .grid", 1]))
     print("\nA job of 200 nodes, from loading the page; the slowest is the server's first")
@@ -137,17 +154,20 @@ def paging(page, findings):
     folder.mkdir(parents=True)
     studio_findings.prepare(folder, findings)
     print(f"\n{findings:,} findings")
-    with served(folder) as url:
-        studio_findings.open_findings(page, url)
+    with served(folder) as studio:
+        studio_findings.open_findings(page, studio.url)
         report("a jump, until its rows show", [page.evaluate(JUMP, each / 10) for each in (9, 2, 7, 4, 10, 1, 5)])
         report("a frame while scrolling", page.evaluate(SCROLL))
 
 
 def main(rows=10_000_000, findings=1_000_000):
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    studio_api.main()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page = browser.new_page(viewport={"width": 1366, "height": 800})
+        page.on("dialog", lambda dialog: dialog.accept())
+        awkward_pages(page)
         previews(page, rows)
         long_job(page)
         if findings:

@@ -1,14 +1,18 @@
-"""Converts a folder of DataStage exports, verifies every converted job with its job.py on Spark, and prints the counts.
+"""Times `levada verify` on a generated job or, given exports, verifies every converted job and prints the counts.
 
+python -m benchmarks.verification [--recorded 1000000]
 python -m benchmarks.verification EXPORTS [--engine embedded] [--rows N]
 """
 
 import argparse
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.harness import LEVADA, compile_sources
+from benchmarks.studio_projects import converted_job, write_inputs
 from levada.migrate import convert
 from levada.migrate.verify import verify
 
@@ -38,13 +42,35 @@ def print_counts(jobs, seconds):
     print("| | Count |\n|---|---|", *(f"| {name} | {count:,} |" for name, count in counts.items()), sep="\n")
 
 
+def print_times(folder, rows):
+    def timed(title, *arguments):
+        started = time.perf_counter()
+        subprocess.run([*LEVADA, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        print(f"| {title} | {time.perf_counter() - started:.1f} |", flush=True)
+
+    compile_sources()
+    converted_job(folder)
+    write_inputs(folder, rows)
+    job, legacy = "converted/Load_1", folder / "data" / "out" / "1.csv"
+    print("| | Seconds |\n|---|---|")
+    timed("Verifying on generated rows", "verify", job)
+    timed(f"Running on {rows:,} rows", "run", f"{job}/pipeline.yaml", "--param", "Dir=data")
+    header, *lines = legacy.read_text().splitlines()
+    # In another order and with other line ends, so that the files have to be compared row by row.
+    legacy.write_text("\r\n".join([header, *reversed(lines), ""]))
+    timed("Verifying with those rows and their output", "verify", job, "--data", "data")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("exports", type=Path)
+    parser.add_argument("exports", nargs="?", type=Path)
+    parser.add_argument("--recorded", type=int, default=1_000_000)
     parser.add_argument("--engine", choices=("embedded", "spark"), default="spark")
     parser.add_argument("--rows", type=int, default=40)
     options, started = parser.parse_args(), time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
+        if not options.exports:
+            sys.exit(print_times(Path(folder), options.recorded))
         results = list(verified(options.exports, Path(folder), options.engine, options.rows))
     print_counts(results, time.perf_counter() - started)
     sys.exit(not all(each.success for each in results))

@@ -105,6 +105,24 @@ def test_files_are_listed_by_kind(studio):
     assert listed == {name: kind for name, (_, kind) in files.items() if kind} | {"out": "data"}
 
 
+def test_data_files_do_not_crowd_out_the_documents(studio, monkeypatch):
+    monkeypatch.setattr("levada.studio.listing.MOST_FILES", 2)
+    monkeypatch.setattr("levada.studio.listing._FEWEST_IN_A_SET", 3)
+    for name in ("a/1.csv", "a/2.csv.gz", "a/3.csv", "b/1.tsv", "b/2.orc", "b/3.json", "z/p.yaml"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("input: {}" if name == "z/p.yaml" else "")
+    found = studio.get("files/list")
+    listed = [(each["path"], each.get("format")) for each in found["files"]]
+    assert (listed, found["is_cut_short"]) == ([("a", "csv"), ("b/1.tsv", "csv"), ("z/p.yaml", None)], True)
+
+
+@pytest.mark.parametrize(("length", "count"), [(1, 1200), (10_000, 200)])
+def test_a_quick_look_at_wide_rows_has_fewer(studio, length, count):
+    Path("a.csv").write_text("note\n" + f"{'x' * length}\n" * (1200 if length == 1 else 201))
+    look = studio.get("data/look", path="a.csv", limit=0)
+    assert (look["count"], look["is_whole"]) == (count, length == 1)
+
+
 def test_a_quick_look_pages_and_keeps_null_apart(studio):
     Path("a {b}.csv").write_text('id,note\n1,""\n2,\n3,x\n')
     look = studio.get("data/look", path="a {b}.csv", limit=2)

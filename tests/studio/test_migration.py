@@ -68,17 +68,18 @@ def test_each_converted_part_names_its_stage(studio):
 
 
 def test_an_answer_is_kept_only_if_it_passes(studio, tmp_path):
-    drop(studio, orders_job(), nightly())
+    weekly = Design("Weekly", "sequence").stage("Each", "CJobActivity", Jobname="Nightly")
+    drop(studio, orders_job(), nightly(), weekly)
     before = files_in(tmp_path)
     with pytest.raises(Refused, match="nome"):
         fill(studio, "reverse(raw.nome)")
     assert files_in(tmp_path) == before
-    assert statuses(studio) == {"LoadOrders": "partial", "Nightly": "partial"}
+    assert statuses(studio) == {"LoadOrders": "partial", "Nightly": "partial", "Weekly": "partial"}
     fill(studio, "reverse(raw.name)")
-    assert statuses(studio) == {"LoadOrders": "assisted", "Nightly": "converted"}
+    assert statuses(studio) == {"LoadOrders": "assisted", "Nightly": "converted", "Weekly": "converted"}
     assert studio.post("migration/verify", **JOB)["success"]
     drop(studio, orders_job("Other", "raw.name"))
-    assert statuses(studio) == {"LoadOrders": "assisted", "Nightly": "converted", "Other": "converted"}
+    assert statuses(studio) == {"LoadOrders": "assisted", **dict.fromkeys(["Nightly", "Weekly", "Other"], "converted")}
 
 
 @pytest.mark.parametrize(

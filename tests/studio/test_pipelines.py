@@ -132,6 +132,47 @@ def test_a_sample_is_read_once(studio, monkeypatch):
     assert preview(studio, draft({"type": "limit", "count": 1}), "transformations", 0)["count"] == 1
 
 
+def test_a_source_is_opened_once_for_its_checks_until_a_file_at_any_depth_changes(studio, tmp_path, monkeypatch):
+    def names():
+        return [each[0] for each in studio.post("pipelines/analysis", **written)["columns"]]
+
+    (file := tmp_path / "in" / "a" / "b" / "orders.csv").parent.mkdir(parents=True)
+    file.write_text("id\n1\n")
+    written = draft(input=SOURCE | {"path": "in/**/*.csv"})
+    assert names() == ["id"]
+    with monkeypatch.context() as patch:
+        patch.delattr("levada.connectors.base.Source.lower")
+        assert names() == ["id"]
+    assert preview(studio, written, "input")["rows"] == [["1"]]
+    file.write_text("code\n22\n")
+    assert (names(), preview(studio, written, "input")["rows"]) == (["code"], [["22"]])
+
+
+@pytest.mark.parametrize(("length", "count"), [(1, 40), (5000, 4)])
+def test_a_sample_of_wide_rows_has_fewer(studio, tmp_path, monkeypatch, length, count):
+    monkeypatch.setattr("levada.studio.pipelines.planning.FIRST_SOURCE_ROWS", 40)
+    monkeypatch.setattr(samples, "_FEWEST_ROWS", 4)
+    (tmp_path / "orders.csv").write_text(
+        "note\n" + "".join(f"{'x' * length}{n}\n" for n in range(40_000 // length + 50))
+    )
+    shown = preview(studio, draft(), "input")
+    assert (shown["count"], shown["isSample"]) == (count, True)
+
+
+def test_only_the_columns_in_view_get_values_but_a_step_fails_out_of_view_too(studio):
+    shown = preview(studio, draft(), "input", span=[1, 2])
+    assert (len(shown["columns"]), shown["firstColumn"], shown["rows"][:2]) == (3, 1, [["a"], ["b"]])
+    assert [e["name"] for e in preview(studio, draft(), "input", span=[2, 9], profile=True)["profile"]] == ["total"]
+    assert preview(studio, draft(), "input", span=[7, 9])["rows"][0] == ["1", "a"]
+    failing = draft({"type": "with_column", "column": "n", "expression": "int(code)"})
+    assert preview(studio, failing, "transformations", 0, span=[0, 1])["problems"]
+
+
+def test_a_source_in_object_storage_waits_for_a_click(studio):
+    shown = preview(studio, draft(input=SOURCE | {"path": "s3://bucket/orders.csv"}), "input")
+    assert list(shown["waiting"].values()) == ["csv s3://bucket/orders.csv"]
+
+
 def test_a_lookup_fails_only_for_a_real_miss(studio, tmp_path, monkeypatch):
     (tmp_path / "codes.csv").write_text("code,label\na,A\nb,B\nc,C\n")
     written = draft({"type": "lookup", "input": {"format": "csv", "path": "codes.csv"}, "on": ["code"]})

@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 import urllib.request
 from pathlib import Path
 
@@ -30,7 +29,6 @@ on_error: [{name: tell, type: notify, message: oops}]
 def until(studio, path, holds=lambda run: run["status"] != "running"):
     while not holds(run := studio.get("runs/latest", path=path)):
         assert run["status"] == "running", run
-        time.sleep(0.05)
     return run
 
 
@@ -45,6 +43,7 @@ def test_a_run_is_published_and_recorded(studio):
     assert (run["status"], run["result"]["rows_read"], run["result"]["rows_written"]) == ("warning", 3, 2)
     assert run["result"]["validation_results"][2]["sample_rows"][0]["customer"] == "Ana"
     assert [(each["id"], each["path"]) for each in studio.get("runs/history")] == [(run["id"], "pipeline.yaml")]
+    assert studio.get("runs/history", status="failed") == []
     assert studio.get("data/look", path="out/orders")["count"] == 2
 
 

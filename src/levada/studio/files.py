@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import threading
+from collections import Counter
 from pathlib import Path
 
 from msgspec import Struct
@@ -57,8 +58,8 @@ def list_files(project: Project) -> object:
     return {
         "name": project.root.name,
         "model": project.model,
-        "files": found[: listing.MOST_FILES],
-        "is_cut_short": len(found) > listing.MOST_FILES,
+        "files": found,
+        "is_cut_short": listing.MOST_FILES in Counter(each.kind for each in found).values(),
     }
 
 

@@ -4,78 +4,120 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+import msgspec
 from msgspec import Struct
 
+from levada.connectors.files.recognition import FORMATS, format_at
 from levada.document.files import read_text
 from levada.document.load import tree_of
 from levada.document.tree import DIALECTS
 from levada.errors import LevadaError
 from levada.studio.project import Project
 
-MOST_FILES = 20_000
-FORMATS = {
-    **{name: name for name in ("csv", "json", "parquet", "txt", "avro", "xml", "orc")},
-    **dict.fromkeys(("jsonl", "ndjson"), "json"),
-    **dict.fromkeys(("xlsx", "xls", "ods"), "excel"),
-    "tsv": "csv",
-}
+MOST_FILES = 10_000
+"""Of each kind, so that data files cannot crowd out the documents."""
+_MOST_SEEN = 200_000
+_FEWEST_IN_A_SET = 200
 _DOCUMENTS, _EXPORTS, _TEXTS = (
     {"yaml", "yml", "json", "conf", "hocon"},
     {"dsx", "isx", "pjb"},
     {"py", "sql", "java", "md"},
 )
+_ONLY_DATA = FORMATS.keys() - {"json", "xml"}
+_COMPRESSIONS = ("gz", "zst", "bz2")
 _RECORDS_OF_CONVERSION = {"ends.json", "mapping.json", "report.json"}
 _LARGEST_DOCUMENT = 4 * 2**20
 
 
-class Entry(Struct):
+class Entry(Struct, omit_defaults=True):
     path: str
     kind: str
     """`pipeline`, `workflow`, `model`, `export`, `data` or `text`."""
     size: int
     modified: float
+    format: str | None = None
+    """Of data."""
+
+
+class Folder(Struct):
+    path: str
+    """Within the project, with a closing slash; empty for the top."""
+    entries: dict[str, os.DirEntry[str]]
+    is_data_set: bool
 
 
 def ending_of(path: str) -> str:
-    return os.path.splitext(re.sub(r"\.(gz|zst|bz2)$", "", path.lower()))[1][1:]
+    stem, dot, ending = os.path.basename(path).lower().rpartition(".")
+    return ending_of(stem) if ending in _COMPRESSIONS else ending * bool(dot)
+
+
+def folders_of(project: Project) -> Iterator[Folder]:
+    """Each before those in it, by name. Data sets, hidden folders and installed libraries are not entered."""
+    pending, seen = [""], 0
+    while pending and seen < _MOST_SEEN:
+        path = pending.pop()
+        try:
+            with os.scandir(f"{project.root}/{path}") as listed:
+                entries = {each.name: each for each in listed}
+        except OSError:  # A run may replace it at any moment.
+            continue
+        seen += len(entries)
+        if "pyvenv.cfg" not in entries:
+            inner = [name for name, each in entries.items() if each.is_dir(follow_symlinks=False)]
+            yield (folder := Folder(path, entries, bool(path) and _is_data_set(entries.keys(), {*inner})))
+            if not folder.is_data_set:
+                pending += [f"{path}{each}/" for each in sorted(filter(_is_listed, inner), reverse=True)]
 
 
 def entries_of(project: Project) -> list[Entry]:
     found: list[Entry] = []
-    for folder, folders, names in os.walk(project.root):
-        is_data_set = folder != str(project.root) and _is_data_set(folders, names)
-        is_entered = not (is_data_set or "pyvenv.cfg" in names)
-        folders[:] = sorted(filter(_is_listed, folders)) if is_entered else []
-        if {"gaps.md", ".levada-convert.json"}.intersection(names):
-            names = [each for each in names if each not in _RECORDS_OF_CONVERSION]
-        files = [os.path.join(folder, name) for name in sorted(filter(_is_listed, names)) if is_entered]
-        for path in [folder] if is_data_set else files:
-            # A run may replace it at any moment.
-            with suppress(OSError):
-                if is_data_set or (os.path.isfile(path) and (not os.path.islink(path) or project.holds(path))):
-                    about = os.stat(path)
-                    if kind := "data" if is_data_set else kind_of(path, about.st_size, about.st_mtime_ns):
-                        found.append(Entry(project.relative(path), kind, about.st_size, about.st_mtime))
-        if len(found) > MOST_FILES:
-            break
+    counts = Counter[str]()
+    for folder in folders_of(project):
+        is_conversion = "gaps.md" in folder.entries or ".levada-convert.json" in folder.entries
+        names = folder.entries.keys() - (_RECORDS_OF_CONVERSION if is_conversion else ())
+        for name in [""] if folder.is_data_set else sorted(filter(_is_listed, names)):
+            is_unwanted = counts["data"] >= MOST_FILES and ending_of(name) in _ONLY_DATA
+            if not is_unwanted and (entry := _entry(project, folder, name)) and counts[entry.kind] < MOST_FILES:
+                counts[entry.kind] += 1
+                found.append(entry)
     return found
+
+
+def _entry(project: Project, folder: Folder, name: str) -> Entry | None:
+    """Without a name, that of the folder as a data set."""
+    path = f"{project.root}/{folder.path}{name}"
+    with suppress(OSError):
+        file = folder.entries.get(name)
+        if file and (not file.is_file() or (file.is_symlink() and not project.holds(path))):
+            return None
+        about = os.stat(path)
+        if kind := kind_of(path, about.st_size, about.st_mtime_ns) if file else "data":
+            data_format = (FORMATS.get(ending_of(name)) if file else format_at(path)) if kind == "data" else None
+            return Entry(f"{folder.path}{name}".rstrip("/"), kind, about.st_size, about.st_mtime, data_format)
+    return None
 
 
 def _is_listed(name: str) -> bool:
     """A name that is not UTF-8 cannot be sent to the page."""
-    return not (name.startswith((".", "__", "~$")) or name == "node_modules" or re.search("[\ud800-\udfff]", name))
+    is_text = name.isascii() or not re.search("[\ud800-\udfff]", name)
+    return is_text and not name.startswith((".", "__", "~$")) and name != "node_modules"
 
 
-def _is_data_set(folders: list[str], names: list[str]) -> bool:
-    parts = [each.startswith("part-") for each in names if not each.startswith((".", "_"))]
-    parts += ["=" in each for each in folders if not each.startswith((".", "_"))]
-    return "_delta_log" in folders or (bool(parts) and all(parts))
+def _is_data_set(names: Collection[str], folders: set[str]) -> bool:
+    """A table's folder, a folder of parts or partitions, or one of very many data files of one format."""
+    own = [each for each in names if not each.startswith((".", "_"))]
+    if "_delta_log" in folders or (own and all("=" in e if e in folders else e.startswith("part-") for e in own)):
+        return True
+    endings = {*map(ending_of, own)} if len(own) >= _FEWEST_IN_A_SET else set()
+    return len(endings) == 1 and endings <= _ONLY_DATA
 
 
-@lru_cache(2 * MOST_FILES)
+@lru_cache(4 * MOST_FILES)
 def kind_of(path: str, size: int, modified: int) -> str:
     """Empty for a file that the Studio has no use for. The time is there for the cache."""
     ending = ending_of(path)
@@ -91,6 +133,13 @@ def _is_export(path: str) -> bool:
         return b"<DSExport" in file.read(2048).replace(b"\0", b"")
 
 
+def _top_keys(path: str, text: str) -> set[str]:
+    """Plain JSON, which may be megabytes of data, needs no positions."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        return set(msgspec.json.decode(text, type=dict[str, msgspec.Raw]))
+    return set(top) if isinstance(top := tree_of(path).value, dict) else set()
+
+
 def _document_kind(path: str, ending: str) -> str:
     try:
         text = read_text(path)
@@ -103,7 +152,7 @@ def _document_kind(path: str, ending: str) -> str:
     if ending == "json" or not keys:
         keys = set(re.findall(r"""\b(inputs?|tasks|tables)"?\s*:""", text)) if text.lstrip()[:1] != "[" else set()
         with suppress(LevadaError):
-            keys = set(top) if keys and isinstance(top := tree_of(path).value, dict) else set()
+            keys = _top_keys(path, text) if keys else keys
     if "tasks" in keys:
         return "workflow"
     if keys & {"input", "inputs", *DIALECTS} or (keys == {"name"} and ending != "json"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
@@ -40,7 +39,7 @@ def looking(project: Project, drafts: Mapping[str, str] | None = None, is_truste
             if not is_local(spec):
                 hold(f"this {spec.tag} source can reach beyond the project, so reading it")
             for path in spec.path if is_local(spec) else ():
-                _confine(project, path)
+                files_of(project, path)
         elif isinstance(spec, Destination) and (isinstance(spec, FolderDestination) or spec.tag in _TABLES):
             is_far = is_remote(spec.path) or (spec.tag in _TABLES and is_table_name(spec.path))
             if is_far or not project.holds(local_path(spec.path)):
@@ -60,18 +59,11 @@ def looking(project: Project, drafts: Mapping[str, str] | None = None, is_truste
         ADMITTING.reset(admitting)
 
 
-def _confine(project: Project, pattern: str) -> None:
+def files_of(project: Project, pattern: str) -> list[str]:
+    """All that a source's path may read. Raises if any of it is outside the project."""
     # Before globbing, so that no alternative in braces has folders outside listed.
     for each in alternatives(pattern):
         project.resolve(local_path(each))
     with suppress(NoFilesError):
-        for match in local_matches(pattern):
-            _confine_links(project, str(project.resolve(match)), set())
-
-
-def _confine_links(project: Project, top: str, seen: set[str]) -> None:
-    seen.add(top)
-    for folder, folders, files in os.walk(top):
-        for link in filter(os.path.islink, (os.path.join(folder, name) for name in folders + files)):
-            if (target := str(project.resolve(project.relative(link)))) not in seen:
-                _confine_links(project, target, seen)
+        return list(project.files_under(local_matches(pattern)))
+    return []

@@ -45,7 +45,7 @@ export function DataPane({
   const allRows = wholly === subject;
   const profile = tab === "columns";
   const feed = graph.links.find((each) => isMain(each) && idOf(each.to) === part?.id)?.from;
-  const { answer, shown, error, loading, reload } = usePreview(
+  const { answer, shown, error, loading, reload, onView } = usePreview(
     draft,
     part && { part: part.pointer, set: dataSet, kind: part.kind },
     feed,
@@ -128,7 +128,10 @@ export function DataPane({
         <div className={`fill ${mistake && !shown.isInput ? "stale" : ""}`}>
           {shown.profile ? (
             <Profile
-              columns={shown.profile}
+              columns={shown.columns.map(
+                ([name, type], at) => shown.profile?.[at - shown.firstColumn] ?? { name, type },
+              )}
+              onView={onView}
               rows={shown.count}
               marked={column}
               onColumn={(name) => onColumn(name, dataSet)}
@@ -140,6 +143,8 @@ export function DataPane({
               label="Rows"
               columns={shown.columns.map(([name, type]) => ({ name, type, marked: name === column }))}
               rows={shown.rows}
+              firstColumn={shown.firstColumn}
+              onView={onView}
               onColumn={(name) => onColumn(name, dataSet)}
             />
           )}

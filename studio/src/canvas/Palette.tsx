@@ -1,6 +1,6 @@
 import { Search } from "lucide-react";
 import { useMemo, useState } from "react";
-import { nameOf, useProject } from "../shell/project";
+import { nameOf, type ProjectFile, useProject } from "../shell/project";
 import { type Definitions, type Mapping, type Pointer, specOf } from "../ui/form";
 import type { Role } from "./graph";
 import { FAMILIES, iconOf, kindName } from "./looks";
@@ -16,6 +16,8 @@ export interface Offer {
   isEveryday: boolean;
 }
 
+const MOST_FILES = 30;
+
 export const DRAGGED = "application/x-levada-part";
 const HEADINGS = { source: "Sources", step: "Steps", rule: "Rules", output: "Outputs" };
 const EVERYDAY = {
@@ -24,24 +26,13 @@ const EVERYDAY = {
   rule: ["not_null", "unique", "row_count"],
   output: ["parquet", "csv"],
 };
-const FORMATS: Record<string, string> = {
-  csv: "csv",
-  tsv: "csv",
-  parquet: "parquet",
-  jsonl: "json",
-  ndjson: "json",
-  json: "json",
-  avro: "avro",
-  orc: "orc",
-  xlsx: "excel",
-};
 const BESIDE_RULES: [string, Pointer, string][] = [
   ["Quarantine", ["validations", "outputs", "invalid"], "Receives the invalid rows, which some rule rejects."],
   ["Valid rows", ["validations", "outputs", "valid"], "Receives the rows that no rule rejects."],
   ["Report", ["validations", "report"], "Receives one row per rule."],
 ];
 
-function offersOf(definitions: Definitions, files: string[]): Offer[] {
+function offersOf(definitions: Definitions, files: ProjectFile[]): Offer[] {
   const members = (role: Offer["role"]) => {
     const { tag, members } = definitions.families[FAMILIES[role]];
     return [...new Set([...EVERYDAY[role], ...Object.keys(members).sort()])].map((kind): Offer => {
@@ -56,12 +47,11 @@ function offersOf(definitions: Definitions, files: string[]): Offer[] {
       };
     });
   };
-  const data = files.flatMap((path) => {
-    const kind = FORMATS[path.toLowerCase().replace(/\.gz$/, "").split(".").pop() ?? ""];
-    return kind && !nameOf(path).startsWith("part-")
+  const data = files.flatMap(({ path, format: kind }) =>
+    kind && !nameOf(path).startsWith("part-")
       ? { kind, label: nameOf(path), help: path, value: { format: kind, path } }
-      : [];
-  });
+      : [],
+  );
   const beside = BESIDE_RULES.map(([label, place, help], at): Offer => {
     const value = { format: "parquet", path: `out/${place.at(-1)}` };
     return { role: "output", kind: "parquet", label, place, help, value, isEveryday: !at };
@@ -84,14 +74,7 @@ function distance(offer: Offer, sought: string): number {
 
 export function Palette({ definitions, onAdd }: { definitions: Definitions; onAdd: (offer: Offer) => void }) {
   const { files } = useProject();
-  const offers = useMemo(
-    () =>
-      offersOf(
-        definitions,
-        files.filter((each) => each.kind === "data").map((each) => each.path),
-      ),
-    [definitions, files],
-  );
+  const offers = useMemo(() => offersOf(definitions, files), [definitions, files]);
   const [typed, setTyped] = useState("");
   const [opened, setOpened] = useState("");
   const [active, setActive] = useState(0);
@@ -151,7 +134,10 @@ export function Palette({ definitions, onAdd }: { definitions: Definitions; onAd
         {sought && (found.length ? found.map(item) : <p className="muted">Nothing matches.</p>)}
         {!sought &&
           Object.entries(HEADINGS).map(([role, heading]) => {
-            const own = offers.filter((each) => each.role === role);
+            // A search reaches the other files.
+            const own = offers.filter(
+              (each, at) => each.role === role && (at < MOST_FILES || !each.value.path || each.place),
+            );
             return (
               <section key={role}>
                 <h3>

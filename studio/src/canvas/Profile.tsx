@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noArrayIndexKey: two columns may share a name
+import { useEffect, useRef } from "react";
 import { formatCount } from "../ui";
 import type { Column } from "../ui/form";
 
@@ -19,10 +20,19 @@ export function Profile(props: {
   rows?: number;
   marked?: string;
   onColumn: (name: string) => void;
+  /** Hears the positions of the first and last columns in view. */
+  onView?: (first: number, last: number) => void;
 }) {
-  const { columns, rows = 0, marked, onColumn } = props;
+  const { columns, rows = 0, marked, onColumn, onView } = props;
+  const scroller = useRef<HTMLDivElement>(null as never);
+  function tellView() {
+    const { scrollTop, clientHeight, scrollHeight } = scroller.current;
+    const at = (pixels: number) => Math.min(Math.floor((pixels / scrollHeight) * columns.length), columns.length - 1);
+    if (scrollHeight) onView?.(at(scrollTop), at(scrollTop + clientHeight));
+  }
+  useEffect(tellView);
   return (
-    <div className="profile">
+    <div className="profile" ref={scroller} onScroll={tellView}>
       <table className="table">
         <thead>
           <tr>
@@ -53,7 +63,7 @@ export function Profile(props: {
               <td className="mono muted">{column.type}</td>
               <td>
                 <span className="filled" title={`${formatCount(rows - (column.nulls ?? 0))} of ${formatCount(rows)}`}>
-                  <span style={{ width: `${rows ? 100 * (1 - (column.nulls ?? 0) / rows) : 0}%` }} />
+                  <span style={{ width: `${rows ? 100 * (1 - (column.nulls ?? rows) / rows) : 0}%` }} />
                 </span>
               </td>
               <td className="number">{formatCount(column.nulls)}</td>

@@ -20,24 +20,20 @@ export function RecentRuns() {
 
 export function HistoryPage() {
   const { query } = useRoute();
-  const { data, error, reload } = usePastRuns({});
+  const { data, error, reload } = usePastRuns({ status: query.status });
   const [search, setSearch] = useState("");
   usePolling(async () => reload(), 5000);
   if (error) return <Failure error={error} retry={reload} />;
   if (!data) return <Loading />;
   const chosen = data.find((run) => run.id === query.run);
   if (chosen) return <RunView run={asRun(chosen)} title={chosen.name} />;
-  if (!data.length)
+  if (!data.length && !query.status)
     return (
       <Empty icon={History} title="No runs yet">
         Runs of this project's pipelines and workflows appear here, also those from the command line.
       </Empty>
     );
-  const matching = data.filter(
-    (run) =>
-      (!query.status || run.status === query.status) &&
-      `${run.name} ${run.path}`.toLowerCase().includes(search.toLowerCase()),
-  );
+  const matching = data.filter((run) => `${run.name} ${run.path}`.toLowerCase().includes(search.toLowerCase()));
   return (
     <div className="page">
       <header className="row">
@@ -94,7 +90,7 @@ function RunTable({ runs }: { runs: PastRun[] }) {
                 href={
                   run.path && !run.parent
                     ? href("file", { path: run.path, run: run.id })
-                    : href("runs", { run: run.id })
+                    : href("runs", { run: run.id, status: run.status })
                 }
               >
                 {run.name || run.path}

@@ -24,8 +24,11 @@ export interface PastRun {
 
 export const MOST_RUNS = 200;
 
-export const usePastRuns = (query: { path?: string; limit?: number }, changed?: unknown) =>
-  useLoad((signal) => get<PastRun[]>("runs/history", { limit: MOST_RUNS, ...query }, signal), [query.path, changed]);
+export const usePastRuns = (query: { path?: string; status?: string; limit?: number }, changed?: unknown) =>
+  useLoad(
+    (signal) => get<PastRun[]>("runs/history", { limit: MOST_RUNS, ...query }, signal),
+    [query.path, query.status, changed],
+  );
 
 export const asRun = (past: PastRun): Run => ({
   ...past,

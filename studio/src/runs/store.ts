@@ -59,7 +59,6 @@ export interface Run {
   result: RunResult | null;
 }
 
-const POLL_MS = 200;
 const runs = createStore<ReadonlyMap<string, Run>>(new Map());
 const busy = new Set<string>();
 
@@ -67,7 +66,7 @@ export const runOptions = createStore({ engine: "auto" });
 
 export const useRun = (path: string) => runs.useValue().get(path);
 
-/** Follows the run that `begin` gives until it ends. */
+/** Follows the run that `begin` gives until it ends. The server sets the pace, by holding its answers. */
 async function follow(path: string, begin: () => Promise<Run | null>) {
   if (busy.has(path)) return;
   busy.add(path);
@@ -75,7 +74,6 @@ async function follow(path: string, begin: () => Promise<Run | null>) {
     for (let run = await begin(); run; run = await get<Run>("runs/latest", { path })) {
       runs.set(new Map(runs.get()).set(path, run));
       if (run.status !== "running") break;
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     }
     refreshProject();
   } catch (error) {

@@ -61,7 +61,7 @@ export function Sidebar({ isNarrow, setNarrow }: { isNarrow: boolean; setNarrow:
             />
           ))}
           {!matching.length && <p className="note">{filter ? "No file matches." : "No files yet."}</p>}
-          {is_cut_short && <p className="note">Only the first {formatCount(files.length)} files are listed.</p>}
+          {is_cut_short && <p className="note">There are more files than can be listed.</p>}
         </div>
       </div>
       <footer>

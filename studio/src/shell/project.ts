@@ -10,6 +10,8 @@ export interface ProjectFile {
   kind: Kind;
   size: number;
   modified: number;
+  /** Of data, if it can be told. */
+  format?: string;
 }
 
 export interface Project {

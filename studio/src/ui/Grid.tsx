@@ -21,6 +21,9 @@ interface GridProps {
   rows?: readonly Row[];
   count?: number;
   load?: LoadRows;
+  /** For rows that hold only some of the columns: where they start, and who hears which are in view. */
+  firstColumn?: number;
+  onView?: (first: number, last: number) => void;
   /** By a click or Enter. */
   onOpen?: (row: Row, index: number) => void;
   onColumn?: (name: string) => void;
@@ -41,6 +44,8 @@ export function Grid({
   rows,
   count = rows?.length ?? 0,
   load,
+  firstColumn = 0,
+  onView,
   onOpen,
   onColumn,
   isSelected,
@@ -59,16 +64,15 @@ export function Grid({
   const paged = usePagedRows(load, first, Math.min(first + visible.length + 50, count) - 1);
   const rowAt = (index: number): Row | undefined => (rows ? rows[index] : paged.at(index));
 
-  const sample = useRef<Row[]>([]);
-  if (rowAt(0)) sample.current = Array.from({ length: 50 }, (_, at) => rowAt(at) ?? []);
-  const widths = columns.map(
-    (column, at) =>
-      column.width ??
-      fittingWidth(
-        column,
-        sample.current.map((row) => row[at]),
-      ),
-  );
+  // A column keeps its width while its values are not loaded, or the others would shift.
+  const fitted = useRef(new Map<string, number>()).current;
+  const sample = rowAt(0) ? Array.from({ length: 50 }, (_, at) => rowAt(at) ?? []) : [];
+  const widths = columns.map((column, at) => {
+    const key = `${at} ${column.name}`;
+    const values = sample.map((row) => row[at - firstColumn]);
+    if (values[0] !== undefined) fitted.set(key, fittingWidth(column, values));
+    return column.width ?? fitted.get(key) ?? fittingWidth(column, []);
+  });
   const gutter = Math.ceil(formatCount(count).length * CHARACTER) + 24;
   const across = useVirtualizer({
     horizontal: true,
@@ -83,6 +87,10 @@ export function Grid({
   useLayoutEffect(() => across.measure(), [widths.join()]);
 
   useEffect(() => {
+    if (across.range) onView?.(across.range.startIndex, across.range.endIndex);
+  });
+
+  useEffect(() => {
     const observer = new ResizeObserver(([entry]) => setHeight(entry.target.clientHeight));
     observer.observe(scroller.current);
     return () => observer.disconnect();
@@ -93,7 +101,7 @@ export function Grid({
     const current = rowAt(active.row);
     if (event.key === "Enter" && current) onOpen?.(current, active.row);
     if (event.key === "c" && (event.ctrlKey || event.metaKey) && getSelection()?.isCollapsed)
-      navigator.clipboard.writeText(String(current?.[active.column] ?? ""));
+      navigator.clipboard.writeText(String(current?.[active.column - firstColumn] ?? ""));
     const page = Math.floor((height - HEAD) / ROW);
     const down = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -count, End: count }[event.key] ?? 0;
     const right = { ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0;
@@ -129,6 +137,7 @@ export function Grid({
         </div>
         {shown.map(({ index, column, className, style }) => {
           const isActive = at === active.row && index === active.column;
+          const value = row?.[index - firstColumn];
           return (
             <div
               key={index}
@@ -137,10 +146,14 @@ export function Grid({
               aria-colindex={index + 1}
               className={`${className} ${isActive ? "active" : ""}`}
               style={style}
-              title={String(row?.[index] ?? "").slice(0, 2000)}
+              title={String(value ?? "").slice(0, 2000)}
               onMouseDown={() => setActive({ row: at, column: index })}
             >
-              {row ? (column.render ?? drawValue)(row[index], row) : <span className="grid-pending" />}
+              {row && !(onView && value === undefined) ? (
+                (column.render ?? drawValue)(value ?? null, row)
+              ) : (
+                <span className="grid-pending" />
+              )}
             </div>
           );
         })}

@@ -64,6 +64,7 @@ class _Graph:
         self.unplaced = dict.fromkeys(records)
         self.sources: dict[str, Stage] = {}
         self.targets: dict[str, Stage] = {}
+        self._pins_by_name: dict[tuple[str, str], dict[str, str]] = {}
 
     def fill(self, top: str) -> None:
         if top not in self.views:
@@ -168,8 +169,11 @@ class _Graph:
         stage, _, partner = pin.get("Partner").partition("|")
         if partner or stage not in self.records:
             return partner
-        facing = self.records[stage].ids("InputPins" if pin.get("Identifier") in self.sources else "OutputPins")
-        return next((key for key in facing if self.records.get(key, Record()).get("Name") == pin.get("Name")), "")
+        side = "InputPins" if pin.get("Identifier") in self.sources else "OutputPins"
+        if (stage, side) not in self._pins_by_name:
+            keys = reversed(self.records[stage].ids(side))
+            self._pins_by_name[stage, side] = {self.records.get(key, Record()).get("Name"): key for key in keys}
+        return self._pins_by_name[stage, side].get(pin.get("Name"), "")
 
     def _link(self, source: Stage, output: Record, target: Stage, entry: Record) -> Link:
         link = Link(

@@ -13,6 +13,7 @@ from levada.migrate.readers.limits import Broken
 Item = Job | ParameterSet | Routine | Connection | Unreadable
 Fields = dict[str, str]
 
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
 _ESCAPE = re.compile(r'\\(?:([\\"])|\(([0-9A-Fa-f]{1,5})\))')
 
 
@@ -51,7 +52,7 @@ def whole_characters(text: str) -> str:
 
 def number(fields: Fields, name: str) -> int:
     written = fields.get(name, "").strip() or "0"
-    if not re.fullmatch(r"-?[0-9]{1,18}", written):
+    if not _WHOLE_NUMBER.fullmatch(written):
         raise Broken(f"the {name} of {fields.get('Name', 'a record')} is not a whole number")
     return int(written)
 

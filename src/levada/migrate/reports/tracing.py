@@ -5,6 +5,7 @@ from __future__ import annotations
 import graphlib
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -89,6 +90,8 @@ class _Inside:
         self._is_union = "funnel" in stage.type.lower() or "collector" in stage.type.lower()
         self._variables = {each.name.lower(): each for each in (*stage.variables, *stage.loop_variables)}
         self._qualified = {f"{link.name.lower()}.{k}": v for link, each in inputs.items() for k, v in each.items()}
+        self._places = {name: at for at, name in enumerate(self._variables)}
+        self._mentions: dict[Link, dict[str, list[str]]] = {}
         self.columns: dict[str, list[Trace]] = {}
         for columns in inputs.values():
             for name, trace in columns.items():
@@ -107,22 +110,24 @@ class _Inside:
             return self._computed(column.name, text, text)
         if text:
             return self.named(text.lower())
-        if self._stage.type == "PxModify" and (found := self._specification(name)):
+        if self._stage.type == "PxModify" and (found := self._specifications.get(name)):
             return self._computed(column.name, found, found)
         if name in self.columns:
             return self.named(name)
         # The stage makes it, from the columns that its settings name.
-        settings = [each for pin in (self._stage.settings, link.output_pin) for each in pin.entries]
-        about = [each for each in settings if name in _names_in(" ".join(_values(each)))]
-        texts = (" ".join(value for each in group for value in _values(each)) for group in (about, settings))
-        traces = (self._computed(column.name, f"made by {self._stage.type}", each) for each in texts)
-        first = next(traces)
-        return first if first.origins else next(traces)
+        shown = f"made by {self._stage.type}"
+        if link not in self._mentions:
+            self._mentions[link] = _mentions([*self._stage.settings.entries, *link.output_pin.entries])
+        mentions = self._mentions[link]
+        trace = self._computed(column.name, shown, " ".join(mentions.get(name, ())))
+        return trace if trace.origins else self._computed(column.name, shown, " ".join(mentions[""]))
 
-    def _specification(self, name: str) -> str:
+    @cached_property
+    def _specifications(self) -> dict[str, str]:
+        """A Modify stage's, by the column that each makes."""
         lines = (line for each in self._stage.settings.all("modifyspec") for line in re.split("[;\n]", each.value))
-        found = (re.fullmatch(r"\s*([\w$#]+)[^=]*=(.*)", each) for each in lines)
-        return next((each[2].strip() for each in found if each and each[1].lower() == name), "")
+        found = [re.fullmatch(r"\s*([\w$#]+)[^=]*=(.*)", each) for each in lines]
+        return {each[1].lower(): each[2].strip() for each in reversed(found) if each}
 
     def _computed(self, column: str, shown: str, text: str) -> Trace:
         names = dict.fromkeys(pending := _names_in(text))
@@ -131,9 +136,21 @@ class _Inside:
                 pending += (new := [each for each in _names_in(variable.expression) if each not in names])
                 names |= dict.fromkeys(new)
         stage = self._stage.name
-        variables = [Derivation(stage, v.name, v.expression.strip()) for k, v in self._variables.items() if k in names]
+        used = (
+            self._variables[each] for each in sorted(names.keys() & self._places.keys(), key=self._places.__getitem__)
+        )
+        variables = [Derivation(stage, each.name, each.expression.strip()) for each in used]
         inputs = (self.named(each) for each in names if each not in self._variables)
         return _joined(inputs, *variables, Derivation(stage, column, shown))
+
+
+def _mentions(settings: list[Setting]) -> dict[str, list[str]]:
+    """The text of each setting, under every name that occurs in it and under the empty name."""
+    found: dict[str, list[str]] = {"": []}
+    for text in (" ".join(_values(each)) for each in settings):
+        for name in {"", *_names_in(text)}:
+            found.setdefault(name, []).append(text)
+    return found
 
 
 def _values(setting: Setting) -> Iterator[str]:

@@ -35,7 +35,8 @@ from levada.migrate.service.status import ConversionStatus
 
 Answer = TypeVar("Answer")
 _BINARY = {"Content-Type": "application/octet-stream"}
-_FIRST_POLL, _LAST_POLL = 0.05, 3.0
+_FIRST_POLL, _LAST_POLL, _POLL_GROWTH = 0.025, 3.0, 1.04
+"""The end is noticed within a twenty-fifth of the time that has passed."""
 
 
 class RemoteConversion(Conversion, kw_only=True):
@@ -130,7 +131,7 @@ def _ended(service: Connection, path: str, progress: Callable[[ConversionStatus]
         progress(status)
         if status.state in ("done", "failed"):
             return status
-        sleep(pause := min(pause * 1.2, _LAST_POLL))
+        sleep(pause := min(pause * _POLL_GROWTH, _LAST_POLL))
 
 
 def _download(service: Connection, path: str, file: IO[bytes]) -> None:

@@ -12,6 +12,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from levada.connectors.files.listing import file_list
+from levada.connectors.files.recognition import data_files
 from levada.document.params import Bindings
 from levada.document.tree import plain_text
 from levada.errors import LevadaError
@@ -25,7 +27,6 @@ from levada.runner.diff import diff
 from levada.runner.diff.results import Row
 from levada.runner.job import Job, Request
 from levada.sql.database import scratch
-from levada.sql.printing.duckdb_text import quote_text
 
 _MOST_PAIRED = 500
 _EXAMPLES = 5
@@ -132,9 +133,10 @@ def _is_ordered_alike(kind: str, sides: list[dict[str, Any]], ours: str, theirs:
     else:
         return True
     # A header, and rows that were there before, come first.
-    ends = list(itertools.accumulate(ties, initial=len(a) - sum(ties)))
-    is_comparable = ends[0] >= 0 and Counter(a) == Counter(b)
-    return not is_comparable or all(Counter(a[x:y]) == Counter(b[x:y]) for x, y in itertools.pairwise(ends))
+    if a == b or (earlier := len(a) - sum(ties)) < 0 or sorted(a) != sorted(b):
+        return True
+    runs = [run for run, length in enumerate([earlier, *ties]) for _ in range(length)]
+    return sorted(zip(runs, a, strict=True)) == sorted(zip(runs, b, strict=True))
 
 
 def _line_hashes(path: str, encoding: str | None) -> Iterator[int]:
@@ -143,6 +145,6 @@ def _line_hashes(path: str, encoding: str | None) -> Iterator[int]:
 
 
 def _row_hashes(path: str) -> list[int]:
-    files = quote_text(f"{path}/[!._]*.parquet" if os.path.isdir(path) else path)
+    files = file_list(list(data_files(path)))
     with scratch() as connection:
         return [each for (each,) in connection.execute(f"SELECT hash(r) FROM read_parquet({files}) r").fetchall()]

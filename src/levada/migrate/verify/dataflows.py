@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from levada.document.tree import Tree
 from levada.errors import LevadaError
+from levada.migrate.translation.parameters import identifier
 from levada.migrate.verify.adapting import Trials
 from levada.migrate.verify.comparing import compared
 from levada.migrate.verify.embedded import Outcome, peek_path, run_embedded
@@ -54,13 +56,13 @@ def verify_dataflow(document: Path, tree: Tree, task: Task, result: JobResult) -
             trials = Trials(sandbox, task.rows, notes_order=bool(task.spark))
             outcome = trials.run()
             result.notes += trials.notes
-        _count(sandbox, outcome, result)
+        _count(sandbox, tree, outcome, result)
         script = document.with_name("job.py") if document.name == DOCUMENT else document.with_suffix(".py")
         _compare(script, sandbox, outcome, files, task, result)
     result.notes = [bindings.redact(each).replace(f"{sandbox.working}/", "") for each in result.notes]
 
 
-def _count(sandbox: Sandbox, outcome: Outcome, result: JobResult) -> None:
+def _count(sandbox: Sandbox, tree: Tree, outcome: Outcome, result: JobResult) -> None:
     document, counts = sandbox.job.document, outcome.named
     headed = [each for each in sandbox.sources.values() if each.layout and each.layout.has_header]
     headers = {name for each in headed for name in each.aliases}
@@ -69,7 +71,10 @@ def _count(sandbox: Sandbox, outcome: Outcome, result: JobResult) -> None:
         for name in document.inputs
         if name.lower() in counts
     }
-    named = [each.into for each in parts_of(document, Step) if each.into]
+    # What a stage keeps for its own use is named after it, and is no link of the job.
+    steps = tree.value["transformations"].plain() if document.transformations else []
+    own = {f"{identifier(str(each['x-stage']))}_rows" for each in steps if "x-stage" in each}
+    named = [e.into for e in parts_of(document, Step) if e.into and re.sub(r"_\d+$", "", e.into) not in own]
     result.links = {str(name): counts[name.lower()] for name in named if name.lower() in counts}
 
 

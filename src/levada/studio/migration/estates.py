@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -27,25 +26,23 @@ from levada.migrate.sequences import FLOW_FILE
 from levada.migrate.translation.containers import flattened
 from levada.migrate.translation.ends import ENDS_FILE
 from levada.migrate.workers import allow_long_jobs
+from levada.studio import listing
 from levada.studio.migration import designs, drawing
 from levada.studio.project import Project
 
 TABLES = "tables.yaml"
-_DEEPEST = 4
 writing = threading.RLock()
 
 
 def conversions_in(project: Project) -> list[dict[str, Any]]:
     """The one that changed last comes first."""
     found = []
-    for folder, folders, names in os.walk(project.root):
-        is_deep = len(Path(folder).relative_to(project.root).parts) >= _DEEPEST or "pyvenv.cfg" in names
-        folders[:] = [each for each in folders if not (is_deep or each.startswith(".") or each == "node_modules")]
-        if RECORD in names and "report.json" in names:
-            with suppress(LevadaError):
-                totals = Estate(project, folder).report().totals
-                modified = os.stat(os.path.join(folder, "report.json")).st_mtime
-                found.append({"folder": project.relative(folder), "totals": totals, "modified": modified})
+    for folder in listing.folders_of(project):
+        if RECORD in folder.entries and "report.json" in folder.entries:
+            with suppress(LevadaError, OSError):
+                totals = Estate(project, folder.path).report().totals
+                modified = folder.entries["report.json"].stat().st_mtime
+                found.append({"folder": project.relative(folder.path), "totals": totals, "modified": modified})
     return sorted(found, key=lambda each: -each["modified"])
 
 

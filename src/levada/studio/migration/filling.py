@@ -15,6 +15,7 @@ from levada.migrate.agents import OVERRIDES_FILE, Answer, Assistant, Opening, re
 from levada.migrate.estate import linked_sequences
 from levada.migrate.model import Job
 from levada.migrate.reports.entries import Entry
+from levada.migrate.reports.estate import Report
 from levada.studio.migration.estates import Estate, writing
 
 
@@ -54,16 +55,19 @@ def _answer(opening: Opening, written: str, note: str) -> Answer:
     return Answer(by="person", steps=steps, note=note.strip())
 
 
+def _with_callers(folders: set[str], report: Report) -> list[str]:
+    """These jobs, and the sequences that run any of them at any depth."""
+    while more := {caller for caller, called in report.calls.items() if not folders.isdisjoint(called)} - folders:
+        folders = folders | more
+    return sorted(folders)
+
+
 def _reconvert(estate: Estate, folder: str, opening: Opening, assistant: Assistant) -> None:
     """A routine's answer serves other jobs too, and a sequence's status rests on the jobs that it runs."""
-    library, kept = estate.library(), estate.designs.folders()
-    entries = {each.folder: each for each in estate.report().jobs}
-    jobs = {
-        name: estate.designs.job(name)
-        for name, each in entries.items()
-        if name in kept
-        and (name == folder or each.kind == "sequence" or (opening.kind == "routine" and opening in _openings(each)))
-    }
+    library, kept, report = estate.library(), set(estate.designs.folders()), estate.report()
+    entries = {each.folder: each for each in report.jobs}
+    changed = {name for name, each in entries.items() if opening.kind == "routine" and opening in _openings(each)}
+    jobs = {name: estate.designs.job(name) for name in _with_callers(changed | {folder}, report) if name in kept}
     sequences = {name: job for name, job in jobs.items() if isinstance(job, Job) and job.kind == "sequence"}
     reports = [assistant.report_job(job, library, name) for name, job in jobs.items() if name not in sequences]
     entries |= {each.entry.folder: each.entry for each in reports}

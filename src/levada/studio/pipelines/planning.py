@@ -27,7 +27,7 @@ from levada.spec import Unreadable
 from levada.steps.lookup import Lookup
 from levada.studio.looking import is_local
 from levada.studio.pipelines.draft import Draft, Pointer, pointer_of
-from levada.studio.pipelines.samples import FIRST_SOURCE_ROWS, OTHER_SOURCE_ROWS, Sample, Samples, identity
+from levada.studio.pipelines.samples import FIRST_SOURCE_ROWS, OTHER_SOURCE_ROWS, Key, Sample, Samples, identity
 from levada.studio.project import OutsideError, Project
 
 _NEED_NOTHING = ("rows", "range")
@@ -39,7 +39,7 @@ def partial_samples(rows: Node) -> list[Sample]:
 
 
 class DraftJob(Job):
-    """Without an `engine`, no source is read beyond what tells its columns."""
+    """Without a `sampler`, no source is read beyond what tells its columns."""
 
     def __init__(self, draft: Draft, tree: Tree, bindings: Bindings, project: Project, samples: Samples) -> None:
         super().__init__(Request(document=draft.path, params=draft.params, engine="embedded"), bindings, tree)
@@ -107,22 +107,27 @@ class _Sources(Sources):
         if source.tag in _NEED_NOTHING:
             return super()._lowered(source)
         job, reading = self._job, self._job.reading
+        is_check, is_asked_for = job.sampler is None, identity(source) in job.draft.connect
+        if is_check and is_local(source) and source.schema and reading.declared_only:
+            return source.lower(reading)
         first = next(parts_of(job.document.input or job.document.inputs, Source), None)
         rows = FIRST_SOURCE_ROWS if first and first.location == source.location else OTHER_SOURCE_ROWS
-        is_asked_for = identity(source) in job.draft.connect
-        may_open = is_local(source) or (is_asked_for and job.sampler is not None)
-        key = Samples.key(source, reading, rows)
-        if (may_open or is_asked_for) and not job.reads_all and (sample := job.samples.get(key)):
-            return sample.scan()
-        if not may_open:
-            if job.sampler is None and source.schema:
+        key = Key.of(job.project, source, reading, job.settings, rows)
+        kept = job.samples.get(key) if (is_local(source) or is_asked_for) and not job.reads_all else None
+        if kept and (is_check or isinstance(kept, Sample)):
+            return kept.scan()
+        if not (is_local(source) or (is_asked_for and not is_check)):
+            if is_check and source.schema:
                 return Source.lower(source, structs.replace(reading, declared_only=True))
             job.waiting.append(source)
             raise AlreadyReportedError
         read = source.lower(reading)
-        if job.sampler is None or job.reads_all or not isinstance(read, Scan):
+        if job.reads_all or not isinstance(read, Scan):
             return read
-        return job.samples.take(key, read, rows, job.sampler).scan()
+        if job.sampler:
+            return job.samples.take(key, read, job.sampler).scan()
+        job.samples.keep(key, table_of(read))
+        return read
 
 
 class _Lowering(Lowering):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Annotated, Any
 
 import duckdb
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from levada.document.params import Bindings
 from levada.engines.embedded.engine import EmbeddedEngine
@@ -30,8 +30,11 @@ from levada.studio.pipelines.planning import DraftJob, partial_samples
 from levada.studio.pipelines.samples import Samples, identity
 from levada.studio.project import Project
 
-SHOWN_ROWS = 500
+SHOWN_ROWS, SHOWN_COLUMNS = 500, 48
 _LONGEST_VALUE = 2000
+
+
+_Position = Annotated[int, Meta(ge=0)]
 
 
 class Asked(Draft, kw_only=True, rename="camel"):
@@ -40,11 +43,15 @@ class Asked(Draft, kw_only=True, rename="camel"):
     """One of the further data sets that the step makes, such as a route."""
     all_rows: bool = False
     profile: bool = False
+    span: tuple[_Position, _Position] = (0, SHOWN_COLUMNS)
+    """The columns that are in view, from the first to before the last. Only these get values."""
     editor: str = ""
 
 
 class Shown(Struct, kw_only=True, rename="camel"):
     columns: list[tuple[str, str]] = []
+    first_column: int = 0
+    """The one with which each row, and the profile, starts."""
     rows: list[list[str | None]] = []
     count: int = 0
     is_sample: bool = False
@@ -78,9 +85,7 @@ class _Turn:
 
 
 class Previews:
-    def __init__(
-        self,
-    ) -> None:
+    def __init__(self) -> None:
         self.samples = Samples()
         self._turns: dict[str, _Turn] = {}
         self._lock = threading.Lock()
@@ -131,7 +136,7 @@ def _computed(job: DraftJob, asked: Asked, turn: _Turn) -> Shown:
         shown = Shown()
         rows = _chosen(job, asked, shown)
         turn.go_on()
-        _fill(shown, rows, engine, asked, job.bindings)
+        _fill(shown, rows, job, engine, asked)
         if asked.all_rows:
             engine.verify()
     below = set(inputs_first([rows]))
@@ -169,13 +174,17 @@ def _failures(job: DraftJob, rows: Node, shown: Shown) -> Node:
     return rows
 
 
-def _fill(shown: Shown, rows: Node, engine: EmbeddedEngine, asked: Asked, bindings: Bindings) -> None:
-    def text(value: Any) -> Any:
-        return value and bindings.redact(value)[:_LONGEST_VALUE]
+def _fill(shown: Shown, rows: Node, job: DraftJob, engine: EmbeddedEngine, asked: Asked) -> None:
+    redact = job.bindings.redact if job.bindings.secrets() else str
 
-    shown.columns = [(bindings.redact(each.name), str(each.type)) for each in rows.columns]
+    def text(value: Any) -> Any:
+        return value and redact(value)[:_LONGEST_VALUE]
+
+    shown.columns = [(redact(each.name), str(each.type)) for each in rows.columns]
+    shown.first_column = asked.span[0] if asked.span[0] < len(rows.columns) else 0
+    in_view = rows.columns[shown.first_column :][: max(asked.span[1] - asked.span[0], 1)]
     if asked.profile:
-        found = profile(rows, engine)
+        found = profile(build.project(rows, in_view), engine)
         shown.count = found.rows
         shown.profile = [
             structs.replace(
@@ -189,9 +198,13 @@ def _fill(shown: Shown, rows: Node, engine: EmbeddedEngine, asked: Asked, bindin
             for each in found.columns
         ]
         return
-    first, counted = showing.as_text(rows, SHOWN_ROWS), showing.counted(rows)
+    # What the part itself makes is computed even out of view, so that a value that it fails on is told.
+    earlier = job.entering.get(asked.pointer, rows)
+    known = {*earlier.columns, *in_view}
+    made = [each for each in rows.columns if each not in known]
+    first, counted = showing.as_text(build.project(rows, [*in_view, *made]), SHOWN_ROWS), showing.counted(rows)
     engine.expect([first])
-    shown.rows = [[text(each) for each in row[: len(rows.columns)]] for row in engine.rows(first)]
+    shown.rows = [[text(each) for each in row[: len(in_view)]] for row in engine.rows(first)]
     shown.count = len(shown.rows)
     if shown.count == SHOWN_ROWS:
         engine.expect([counted])

@@ -29,7 +29,7 @@ class Run:
         self._tasks: dict[str, dict[str, Any]] = {}
         self._log: deque[str] = deque(maxlen=_MOST_LOG_ENTRIES)
         self._result: dict[str, Any] | None = None
-        self._lock, self._is_cancelled = threading.Lock(), False
+        self._lock, self._has_ended, self._is_cancelled = threading.Lock(), threading.Event(), False
         # -P keeps the project's own Python files from standing in for modules.
         command = [sys.executable, "-P", "-m", "levada.studio.child"]
         self._process = subprocess.Popen(
@@ -76,6 +76,11 @@ class Run:
             task["status"] = task["status"].replace("running", "stopped")
         self._tasks |= {task["name"]: task for task in result.pop("tasks", ())}
         self.status, self._result, self._seconds = status, result, time.monotonic() - self._began
+        self._has_ended.set()
+
+    def wait(self, seconds: float) -> None:
+        """Returns sooner if the run ends."""
+        self._has_ended.wait(seconds)
 
     def cancel(self) -> None:
         """Returns once it has ended. A run that is publishing already is left to finish."""

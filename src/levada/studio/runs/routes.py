@@ -20,6 +20,7 @@ from levada.studio.runs.params import params_of
 from levada.studio.runs.process import Run
 
 area = Area("runs")
+_MOMENT_SECONDS = 0.2
 _latest: WeakKeyDictionary[Project, dict[str, Run]] = WeakKeyDictionary()
 _starting = threading.Lock()
 
@@ -33,6 +34,7 @@ class Start(Named):
 
 class Past(Struct):
     path: str = ""
+    status: str = ""
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
 
@@ -63,7 +65,9 @@ def start(project: Project, asked: Start) -> object:
 
 @area.get("latest")
 def latest(project: Project, asked: Named) -> object:
-    run = _run_of(project, asked.path)
+    """It answers at once when the run ends, and otherwise after a moment, so that a page can ask without pausing."""
+    if run := _run_of(project, asked.path):
+        run.wait(_MOMENT_SECONDS)
     return run and run.shown()
 
 
@@ -77,7 +81,7 @@ def cancel(project: Project, asked: Named) -> object:
 @area.get("history")
 def history(project: Project, asked: Past) -> object:
     project.resolve(asked.path)
-    return past_runs(project, asked.path, asked.limit)
+    return past_runs(project, asked.path, asked.status or None, asked.limit)
 
 
 @area.post("params")

@@ -1,8 +1,9 @@
 // biome-ignore-all lint/suspicious/noArrayIndexKey: a row is its position, so that the blank one keeps the focus as it is filled
 /** The controls for lists and mappings, each with a blank row at its end. */
-import { ArrowUp, Plus, X } from "lucide-react";
-import type { KeyboardEvent } from "react";
+import { ArrowUp, ChevronDown, Plus, X } from "lucide-react";
+import { type KeyboardEvent, useState } from "react";
 import { Button, IconButton } from "../basics";
+import { formatCount } from "../format";
 import { isNested, type Shape, useScope } from "./definitions";
 import { insertAt, removeAt, renameKey, reorder, setAt, typedAt } from "./edits";
 import { Control } from "./Form";
@@ -16,6 +17,23 @@ function onward(event: KeyboardEvent<HTMLElement>) {
     boxes[boxes.indexOf(event.target) + 1]?.focus();
 }
 
+const MOST_ROWS = 20;
+
+/** A long list opens with only its first rows, since each may be an editor. Rows that are added to it show too. */
+function useFolding(count: number) {
+  const [end, setEnd] = useState(count > 2 * MOST_ROWS ? count : 0);
+  if (end > count) setEnd(count);
+  return {
+    isFolded: (at: number) => at >= MOST_ROWS && at < end,
+    unfolder: (at: number) =>
+      at === MOST_ROWS && (
+        <Button key={at} variant="quiet" className="form-more" icon={ChevronDown} onClick={() => setEnd(0)}>
+          {formatCount(end - MOST_ROWS)} more
+        </Button>
+      ),
+  };
+}
+
 export function ListControl({ of, pointer, label, value, set, clear }: ControlProps & { of: Shape }) {
   const { edit, definitions } = useScope();
   const isList = Array.isArray(value);
@@ -25,10 +43,12 @@ export function ListControl({ of, pointer, label, value, set, clear }: ControlPr
   const isPath = of.kind === "path";
   const rows: (Value | undefined)[] = isNested(of) || (isPath && items.length) ? items : [...items, undefined];
   const isChips = of.kind === "text";
+  const { isFolded, unfolder } = useFolding(items.length);
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: it hears the boxes inside
     <div className={isChips ? "form-chips" : "form-rows"} onKeyDown={onward}>
       {rows.map((item, at) => {
+        if (isFolded(at)) return unfolder(at);
         const place = isList || at ? [...pointer, at] : pointer;
         const remove = () => (items.length > 1 ? edit((text) => removeAt(text, place)) : clear());
         const change = (next: Value) =>
@@ -96,10 +116,12 @@ export function MapControl({ of, pointer, label, value, clear }: ControlProps & 
   const { edit } = useScope();
   const options = useSuggestions(pointer, true);
   const entries = Object.entries(isMapping(value) ? value : {});
+  const { isFolded, unfolder } = useFolding(entries.length);
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: it hears the boxes inside
     <div className="form-rows" onKeyDown={onward}>
       {[...entries, undefined].map((entry, at) => {
+        if (isFolded(at)) return unfolder(at);
         const place = [...pointer, entry?.[0] ?? ""];
         const remove = () => (entries.length > 1 ? edit((text) => removeAt(text, place)) : clear());
         const commit = (name: string) => {

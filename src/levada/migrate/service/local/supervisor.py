@@ -19,6 +19,7 @@ from levada.migrate.service import limits
 from levada.migrate.service.assisting import ModelChoice
 from levada.migrate.service.leases import Leases, log, reason_of
 from levada.migrate.service.local.stores import Delivery, Local
+from levada.process import take_over
 
 _IDLE_SECONDS = 0.05
 _FIRST_PAUSE = 1.0
@@ -74,6 +75,7 @@ def _work(pipe: Connection, settings: Settings, scratch: Path) -> None:
             parent.join()
             os._exit(1)
 
+    take_over()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_the_service, daemon=True).start()
     getattr(os, "nice", int)(_NICENESS)  # Requests come first.
