@@ -1,75 +1,88 @@
-"""Runs a pipeline in a child process in which one change to the file system goes wrong."""
+"""Makes one of a run's changes to the file system go wrong."""
 
 import errno
 import itertools
-import multiprocessing
 import os
+import shutil
 import signal
-import sys
+import threading
+from contextlib import contextmanager
+from pathlib import Path
 
-from levada import Levada
-from levada.portable.publishing.files import LocalFiles
+import pytest
 
-NEVER_REACHED = 3
-_CHANGES = {"os.rename", "os.link", "os.mkdir", "os.remove", "os.rmdir", "os.chmod", "open", "exchange"}
+from levada.portable.publishing import files
+
+_numbers = itertools.count()
 
 
-def run_with_fault(document, position, fault, can_exchange):
-    """The fault strikes just before the change at `position`. The exit code is 0 for success and 1 for failure."""
-    counter, struck, project = itertools.count(), [], os.getcwd()
+@contextmanager
+def before_each_change(act, can_exchange=True):
+    """`act` is told the kind of each change below the current folder, just before it is made."""
+    project, is_acting = os.getcwd(), threading.Lock()
 
-    def watch(event, arguments):
-        if event not in _CHANGES or (event == "open" and not arguments[2] & os.O_CREAT):
+    def watched(kind, real):
+        def change(*arguments, **more):
+            path = str(arguments[kind == "exchange"])
+            is_change = kind != "open" or "w" in arguments[1:]
+            is_ours = path.startswith(project) or not path.startswith("/")
+            if is_change and is_ours and is_acting.acquire(blocking=False):
+                try:
+                    act(kind)
+                finally:
+                    is_acting.release()
+            return real(*arguments, **more)
+
+        return change
+
+    def as_on_nfs(*_):
+        raise OSError(errno.EINVAL, "folders cannot be swapped")
+
+    with pytest.MonkeyPatch.context() as patch:
+        for kind in ("rename", "link", "mkdir", "unlink", "rmdir", "chmod"):
+            patch.setattr(os, kind, watched(kind, getattr(os, kind)))
+        patch.setattr(files, "open", watched("open", open), raising=False)
+        exchange = watched("exchange", files.LocalFiles.exchange) if can_exchange else as_on_nfs
+        patch.setattr(files.LocalFiles, "exchange", exchange)
+        yield
+
+
+def left_by_kills(work, can_exchange=True):
+    """Copies of the current folder, as a kill before each of the changes that `work` makes would leave it."""
+    project, copies, seen = Path.cwd(), [], []
+
+    def copy(_):
+        listing = sorted((str(each), each.lstat().st_ino) for each in project.rglob("*"))
+        if [listing] != seen[-1:]:
+            seen.append(listing)
+            copies.append(shutil.copytree(project, f"{project}-killed{next(_numbers)}"))
+
+    with before_each_change(copy, can_exchange):
+        work()
+    return copies
+
+
+def outcome_with_fault(work, position, fault, can_exchange=True):
+    """Whether `work` succeeds with a full disk or an interrupt at this change. None if it makes fewer changes."""
+    counter, struck = itertools.count(), []
+
+    def strike(kind):
+        if next(counter) < position:
             return
-        path = str(arguments[0])
-        is_due = (path.startswith(project) or not path.startswith("/")) and next(counter) >= position
-        if is_due and fault == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if is_due and fault == "interrupt" and not struck:
-            struck.append(event)
-            os.kill(os.getpid(), signal.SIGINT)
+        if fault == "interrupt" and not struck:
+            struck.append(kind)
+            signal.raise_signal(signal.SIGINT)
         # A full disk stays full, but still lets files be renamed and removed.
-        if (
-            is_due
-            and fault == "full disk"
-            and (event in ("open", "os.link") or (not struck and event in ("os.rename", "os.mkdir", "exchange")))
-        ):
-            struck.append(event)
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
+        if fault == "full disk" and kind in ("open", "link", *("rename", "mkdir", "exchange") * (not struck)):
+            struck.append(kind)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    real_exchange = LocalFiles.exchange
-
-    def exchange(self, first, second):
-        if not can_exchange:
-            raise OSError(errno.EINVAL, "as on NFS")
-        sys.audit("exchange", first)
-        real_exchange(self, first, second)
-
-    LocalFiles.exchange = exchange
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.addaudithook(watch)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        succeeded = Levada(engine="embedded", threads=1).run(document).success
+        with before_each_change(strike, can_exchange):
+            succeeded = work()
     except KeyboardInterrupt:
         succeeded = False
-    os._exit(int(not succeeded) if struck else NEVER_REACHED)
-
-
-def in_child(*arguments):
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        [
-            "levada.steps",
-            "levada.sql.functions.casts",
-            "levada.runner.api",
-            "levada.runner.running.run",
-            "levada.runner.planning.incremental",
-            "levada.connectors.object_store.commit",
-            "levada.connectors.formats.csv.connector",
-            "levada.connectors.formats.parquet",
-        ]
-    )
-    child = context.Process(target=run_with_fault, args=arguments)
-    child.start()
-    child.join()
-    return child.exitcode
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    return succeeded if struck else None

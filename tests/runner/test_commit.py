@@ -11,8 +11,10 @@ import time
 
 import pytest
 
+from levada.portable.publishing.commit import Commit
+from levada.portable.publishing.files import LocalFiles
 from tests.pipelines import OUT, document, rows_in, saved, succeed, unordered, write
-from tests.runner.faults import NEVER_REACHED, in_child
+from tests.runner.faults import left_by_kills, outcome_with_fault
 
 OUTPUTS = [OUT | {"path": "lake/a", "mode": "overwrite", "partition_by": ["k"]}, {"format": "csv", "path": "exports/b"}]
 OLD, NEW = ([(1, "x")], [("x", "1")]), ([(2, "y"), (3, "z")], [("y", "2"), ("z", "3")])
@@ -40,70 +42,77 @@ def restore():
         shutil.copytree(f"before/{folder}", folder)
 
 
-def touch_second_target(levada):
-    """A different pipeline, which writes nothing and knows only one of the targets."""
-    succeed(
-        levada,
-        {"name": "other", "input": {"format": "csv", "path": "in.csv"}, "output": OUTPUTS[1] | {"mode": "ignore"}},
-    )
+def touch_second_target():
+    """As a run does that writes nothing, and knows only one of the targets."""
+    with Commit(LocalFiles(), ["exports/b"]):
+        pass
 
 
 @pytest.mark.parametrize("can_exchange", [True, False], ids=["exchange", "renames only"])
-def test_a_kill_at_any_point(levada, overwrite, can_exchange):
-    seen = set()
-    for position in itertools.count():
-        if (code := in_child(overwrite, position, "kill", can_exchange)) == NEVER_REACHED:
-            break
-        assert code == -signal.SIGKILL
+def test_a_kill_at_any_point(levada, overwrite, can_exchange, monkeypatch):
+    seen, copies = set(), left_by_kills(lambda: succeed(levada, overwrite), can_exchange)
+    assert (state(), leftovers()) == (NEW, [])
+    for position, copy in enumerate(copies):
+        monkeypatch.chdir(copy)
+        killed = state()
         if can_exchange:
-            assert all(now in versions for now, *versions in zip(state(), OLD, NEW, strict=True))
-        seen.add("mixed" if state() not in (OLD, NEW) else "whole")
-        touch_second_target(levada)
+            assert all(now in versions for now, *versions in zip(killed, OLD, NEW, strict=True))
+        seen.add("whole" if killed in (OLD, NEW) else "mixed")
+        touch_second_target()
         assert state() in (OLD, NEW)
         if position % 8 == 0:
             succeed(levada, overwrite)
             assert (state(), leftovers()) == (NEW, [])
-        restore()
-    assert (seen, state(), leftovers()) == ({"mixed", "whole"}, NEW, [])
+    assert seen == {"mixed", "whole"}
 
 
+@pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("fault", "can_exchange"), [("full disk", True), ("full disk", False), ("interrupt", True)])
-def test_a_full_disk_or_ctrl_c_at_any_point(overwrite, fault, can_exchange):
+def test_a_full_disk_or_ctrl_c_at_any_point(levada, overwrite, fault, can_exchange, step):
     failures = 0
-    for position in itertools.count():
-        if (code := in_child(overwrite, position, fault, can_exchange)) == NEVER_REACHED:
+    for position in itertools.count(step=step):
+        succeeded = outcome_with_fault(lambda: levada.run(overwrite).success, position, fault, can_exchange)
+        if succeeded is None:
             break
-        assert (code, state()) in ((1, OLD), (0, NEW))
-        failures += code
+        assert state() == (NEW if succeeded else OLD)
+        failures += not succeeded
         restore()
-    assert failures > 5
+    assert failures > 1
 
 
-def killed_between_the_targets(overwrite):
-    for position in itertools.count(14):
-        assert in_child(overwrite, position, "kill", True) == -signal.SIGKILL
+@pytest.fixture
+def killed_between_the_targets(levada, overwrite, monkeypatch):
+    for copy in left_by_kills(lambda: succeed(levada, overwrite)):
+        monkeypatch.chdir(copy)
         if state() not in (OLD, NEW):
             return
-        restore()
+    pytest.fail("the targets never differed")
 
 
-def test_recovery_can_itself_be_killed_and_works_in_a_moved_project(levada, overwrite, tmp_path, monkeypatch):
-    killed_between_the_targets(overwrite)
-    broken = state()
-    for position in range(8):
-        shutil.copytree(tmp_path, copy := tmp_path.parent / f"{tmp_path.name}-copy{position}")
+@pytest.mark.usefixtures("killed_between_the_targets")
+def test_recovery_can_itself_be_killed(monkeypatch):
+    for copy in left_by_kills(touch_second_target):
         monkeypatch.chdir(copy)
-        in_child(overwrite, position, "kill", True)
-        touch_second_target(levada)
+        touch_second_target()
         assert state() == OLD
-    monkeypatch.chdir(tmp_path)
-    assert state() == broken
 
 
-def test_a_run_that_only_reads_a_target_recovers_it_first(levada, overwrite):
-    killed_between_the_targets(overwrite)
+@pytest.mark.usefixtures("killed_between_the_targets")
+def test_a_run_that_only_reads_a_target_recovers_it_first(levada):
     assert succeed(levada, document({"format": "csv", "path": "exports/b"})).rows_read == 1
     assert state() == OLD
+
+
+def test_a_process_that_is_really_killed_frees_its_locks(levada, overwrite):
+    dying = """import os, runpy
+from levada.portable.publishing.files import LocalFiles
+exchange = LocalFiles.exchange
+LocalFiles.exchange = lambda _, new, old: os.kill(os.getpid(), 9) if old.endswith("/b") else exchange(_, new, old)
+runpy.run_module("levada")"""
+    assert subprocess.run([sys.executable, "-c", dying, "run", saved(overwrite)], check=False).returncode == -9
+    assert state() == (NEW[0], OLD[1])
+    touch_second_target()
+    assert (state(), leftovers()) == (OLD, [])
 
 
 def test_a_write_that_really_fails_leaves_the_old_data(overwrite):

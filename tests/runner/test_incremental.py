@@ -1,13 +1,11 @@
-import itertools
 import os
 import shutil
-import signal
 
 import pytest
 
 from levada.runner.planning import incremental
 from tests.pipelines import OUT, document, error_of, rows_in, source, succeed, unordered, write
-from tests.runner.faults import NEVER_REACHED, in_child
+from tests.runner.faults import left_by_kills
 
 APPEND = OUT | {"mode": "append"}
 NEW_FILES = {"format": "csv", "path": "drops", "incremental": "files", "ingestion_ts": False}
@@ -92,24 +90,17 @@ def test_an_overwritten_output_keeps_the_state(levada):
     assert rows_in() == [(2,)]
 
 
+@pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("settings", ["files", {"cursor": "day"}], ids=["files", "cursor"])
-def test_a_daily_load_killed_at_each_stage_and_retried_has_every_row_once(levada, settings):
+def test_a_daily_load_killed_at_each_stage_and_retried_has_every_row_once(levada, settings, step, monkeypatch):
     outputs = [APPEND | {"path": "lake/rows"}, APPEND | {"path": "lake/copy", "format": "json"}]
-    written = document(NEW_FILES | {"incremental": settings}, outputs=outputs)
-    expected = []
-    for day in itertools.count(1):
-        write(f"drops/{day:03}.csv", f"day,n\n{day},1\n{day},2\n")
-        expected += [(day, 1), (day, 2)]
-        if day > 1:
-            # Only the newest files are kept, so that each day's commit takes the same number of changes.
-            for folder, name in ((each["path"], name) for each in outputs for name in os.listdir(each["path"])):
-                if name.startswith("part-"):
-                    os.renames(f"{folder}/{name}", f"archive/{folder}/{name}")
-        code = in_child(written, day - 1, "kill", True)
+    written, expected, kills = document(NEW_FILES | {"incremental": settings}, outputs=outputs), [], []
+    for day in (1, 2):
+        write(f"drops/{day}.csv", f"day,n\n{day},1\n{day},2\n")
+        expected = [*expected, (day, 1), (day, 2)]
+        kills += [(copy, expected) for copy in left_by_kills(lambda: succeed(levada, written))]
+    assert len(kills) > 40
+    for copy, rows in kills[::step]:
+        monkeypatch.chdir(copy)
         succeed(levada, written)
-        for each in outputs:
-            assert sorted(rows_in(each["path"]) + (rows_in(f"archive/{each['path']}") if day > 1 else [])) == expected
-        if code == NEVER_REACHED:
-            break
-        assert code == -signal.SIGKILL
-    assert day > 20
+        assert [sorted(rows_in(each["path"])) for each in outputs] == [rows, rows]

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Struct
 
-from levada.connectors.merging.clauses import GROUPS, Clause, parse_clause
 from levada.errors import LevadaError
 from levada.portable.quoting import spark_name
 from levada.spec import Sql, Text, with_variables
+
+if TYPE_CHECKING:
+    from levada.connectors.merging.clauses import Clause
 
 On = Annotated[Sql | None, "For mode merge: when a target row `T` matches a new row `S`."]
 Actions = Annotated[list[Sql], "For mode merge: SQL clauses such as `WHEN MATCHED THEN UPDATE SET *`, tried in order."]
@@ -51,6 +53,8 @@ def check_merge(destination: Any) -> None:
 
 
 def statement_of(destination: Any, variables: dict[str, object]) -> Statement:
+    from levada.connectors.merging.clauses import GROUPS, parse_clause
+
     options = with_variables(destination.options, variables)
     on = options.on
     if destination.keys:

@@ -34,7 +34,8 @@ class StoreCommit(Commit):
         warn: Callable[[Problem], None],
         single_files: Collection[str] = (),
     ) -> None:
-        super().__init__(files, [each for each in targets if not stores.reaches(each)], sources, waiting)
+        local = [each for each in targets if not stores.reaches(each)]
+        super().__init__(files, local, sources, waiting, stores.ask_ledger)
         self._stores, self._warn = stores, warn
         self._single_files = set(map(files.resolve, single_files))
         remote = {files.resolve(each) for each in targets if stores.reaches(each)}
@@ -76,8 +77,7 @@ class StoreCommit(Commit):
             is_finished &= all([self._settle(each) for each in self._begun])  # noqa: C419
             for lease in self._taken:
                 lease.release(is_finished)
-            if self._leases:
-                shutil.rmtree(self._local_folder, ignore_errors=True)
+            shutil.rmtree(self._local_folder, ignore_errors=True)
 
     def _settle(self, lease: Lease) -> bool:
         if self._outcome is None:
@@ -109,20 +109,18 @@ class StoreCommit(Commit):
         return f"{self._local_folder}/{list(self._leases).index(dataset.path)}"
 
     def _flush(self, folder: str) -> None:
-        if not (self._leases and folder.startswith(self._local_folder)):
+        if not folder.startswith(self._local_folder):
             super()._flush(folder)
 
     def _changed(self) -> list[Dataset]:
         return [each for each in super()._changed() if each.path not in self._leases]
 
     def _has_committed(self, run: str, ledger: str) -> bool:
-        if run == self._id and self._outcome is not None:
-            return self._outcome
-        if run == self._id:
-            raise self._unknown()
-        if not self._stores.reaches(ledger):
+        if run != self._id:
             return super()._has_committed(run, ledger)
-        return Ledger(self._stores.objects, ledger).decide(run)
+        if self._outcome is None:
+            raise self._unknown()
+        return self._outcome
 
     def upload(self) -> None:
         if self._begun:
@@ -140,9 +138,9 @@ class StoreCommit(Commit):
         """The journal for one target, and the local file behind each name to upload."""
         lease, is_single = self._leases[dataset.path], dataset.path in self._single_files
         if is_single:
-            before, contents = [], {dataset.path.rpartition("/")[2]: each for each in dataset.contents.values()}
+            before, contents = set[str](), {dataset.path.rpartition("/")[2]: each for each in dataset.contents.values()}
         else:
-            before, contents = dataset.before, {k: v for k, v in dataset.contents.items() if k != SUCCESS}
+            before, contents = set(dataset.before), {k: v for k, v in dataset.contents.items() if k != SUCCESS}
         self._check_untouched(dataset, lease, is_single)
         new = {name: place for name, place in contents.items() if not is_in_store(place)}
         fixed = [name for name in new if is_single or name.startswith(STATE_PREFIX) or name in before]
@@ -153,7 +151,7 @@ class StoreCommit(Commit):
             home=None if lease is home else home.ledger.url,
             added=list(new),
             replacing=replacing,
-            removed=[name for name in before if name not in contents and name != SUCCESS],
+            removed=sorted(before - contents.keys() - {SUCCESS}),
             marked_before=SUCCESS in before,
             marked_after=not is_single,
         )

@@ -92,6 +92,12 @@ class Stores:
     def options(self, url: str) -> dict[str, str]:
         return self.objects.options(url)
 
+    def ask_ledger(self, run: str, url: str) -> bool | None:
+        """Whether `run` committed there. None if this run does not reach it."""
+        from levada.connectors.object_store.ledger import Ledger
+
+        return Ledger(self.objects, url).decide(run) if self.reaches(url) else None
+
     def placed(self, urls: Iterable[str]) -> list[str]:
         """The paths of the copies of listed objects, which hold nothing until they are fetched."""
         return [self.copies.place(self.objects, url, self.known[url]) for url in urls]

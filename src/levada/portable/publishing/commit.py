@@ -4,6 +4,8 @@ Beside each target `name` is a work folder `.name.levada`, which is also its loc
 moves that publish them are written to a journal first, and removing the journal is the moment of commit: a run that
 finds one undoes its moves. Paths in it are relative, so a copied or moved project recovers in its new place.
 A journal of version 2 names a ledger in object storage, and the moment of commit is recorded there instead.
+
+All that other programs see of a target changes in one move: of a file, or of the deepest folder that holds the changes.
 """
 
 from __future__ import annotations
@@ -22,6 +24,8 @@ from levada.portable.refusal import RefusalError
 
 JOURNAL_VERSION = 2
 _JOURNAL, _POINTER = "journal.json", "pointer.json"
+Move = tuple[str, str, str]
+"""Its kind, source and target. The kinds are `move`, `exchange`, and `linked` for one that a hard link has made."""
 
 
 def work_folder(target: str) -> str:
@@ -56,16 +60,19 @@ class Commit:
         targets: Iterable[str],
         sources: Iterable[str] = (),
         waiting: Callable[[str], None] = lambda _: None,
+        ask_ledger: Callable[[str, str], bool | None] = lambda run, ledger: None,
     ) -> None:
+        """`ask_ledger` tells whether a run committed in a ledger, or gives None if that is out of reach."""
         self._files = files
         self._targets = sorted({files.resolve(each) for each in targets})
         self._sources = [files.resolve(each) for each in sources]
-        self._waiting = waiting
+        self._waiting, self._ask_ledger = waiting, ask_ledger
         self._id = os.urandom(8).hex()
         self._datasets: dict[str, Dataset] = {}
         self._staged = 0
         self._held: list[str] = []
         self._decided_by: str | None = None
+        self._tidying: list[Callable[[], None]] = []
         self._locks = contextlib.ExitStack()
         check_apart(self._targets)
 
@@ -149,12 +156,26 @@ class Commit:
     def publish(self, then: Callable[[], object] | None = None) -> None:
         """`then` is called when the folders are in place. If it fails, they are put back."""
         changed = self._changed()
-        if not changed:
-            if then:
-                then()
-            return
         moves = [move for each in changed for move in self._prepare(each)]
+        # One move by itself is all or nothing already.
+        journal = self._write_journal(changed, moves) if len(moves) > 1 or (moves and then) else None
+        for kind, source, target in moves:
+            if kind != "linked":
+                (self._files.exchange if kind == "exchange" else self._files.move)(source, target)
+        if then:
+            then()
+        if journal:
+            self._files.remove(journal)
+        with contextlib.suppress(OSError):
+            for tidy in self._tidying:
+                tidy()
+
+    def _write_journal(self, changed: Sequence[Dataset], moves: Sequence[Move]) -> str:
         home = work_folder(changed[0].path)
+        for kind, source, _ in moves:
+            if kind == "exchange":
+                # This tells recovery on which side the new data is.
+                self._files.write(f"{source}/{SUCCESS}", self._id)
         for each in changed:
             folder = work_folder(each.path)
             self._files.write(f"{folder}/{_POINTER}", json.dumps({"run": self._id, "home": _relative(home, folder)}))
@@ -165,36 +186,45 @@ class Commit:
             "moves": [[kind, _relative(source, home), _relative(target, home)] for kind, source, target in moves],
         }
         self._files.write(f"{home}/{_JOURNAL}", json.dumps(journal))
-        for kind, source, target in moves:
-            if kind != "linked":
-                (self._files.exchange if kind == "exchange" else self._files.move)(source, target)
-        if then:
-            then()
-        self._files.remove(f"{home}/{_JOURNAL}")
-        with contextlib.suppress(OSError):
-            for each in changed:
-                self._files.prune(each.path)
+        return f"{home}/{_JOURNAL}"
 
-    def _prepare(self, dataset: Dataset) -> list[tuple[str, str, str]]:
-        """Gather a target's new contents in its work folder, and give the moves that publish them."""
-        path, work = dataset.path, work_folder(dataset.path)
+    def _prepare(self, dataset: Dataset) -> list[Move]:
+        """Gather a target's new files in its work folder, and give the moves that publish them."""
+        files, path, work = self._files, dataset.path, work_folder(dataset.path)
         if isinstance(dataset, SingleFile):
             return dataset.moves(work)
-        contents = {name: place for name, place in dataset.contents.items() if name != SUCCESS}
-        kept = {name for name, place in contents.items() if place == f"{path}/{name}"}
-        exists = self._files.exists(path)
-        if exists and self._files.names(path) != dataset.before:
+        exists = files.exists(path)
+        if exists and files.names(path) != dataset.before:
             raise RefusalError(f"another program changed {path} during this run", "Run it again.")
-        swaps = exists and self._files.mirror(path, sorted(kept), f"{work}/new")
-        added = [name for name in contents if name not in kept]
+        kept = {name for name, place in dataset.contents.items() if place == f"{path}/{name}" and name != SUCCESS}
+        added = [name for name in dataset.contents if name not in kept and name != SUCCESS]
+        removed = [name for name in dataset.before if name not in kept]
+        part = _changed_folder([*removed, *added]) if exists else ""
+        whole = None if part is None else self._move_of_folder(path, part, kept)
         for name in added:
-            self._files.move(contents[name], f"{work}/new/{name}")
-        # The marker also tells recovery on which side of an exchange the new data is.
-        self._files.write(f"{work}/new/{SUCCESS}", self._id)
-        if swaps or not (exists or _renames_by_copying(path)):
-            return [("exchange" if exists else "move", f"{work}/new", path)]
-        removals = [("move", f"{path}/{name}", f"{work}/old/{name}") for name in dataset.before if name not in kept]
-        return removals + [("move", f"{work}/new/{name}", f"{path}/{name}") for name in [*added, SUCCESS]]
+            files.move(dataset.contents[name], f"{work}/new/{name}")
+        files.write(f"{work}/new/{SUCCESS}", "")
+        if whole and not part:
+            return [whole]
+        if whole and whole[0] == "exchange" and f"{part}{SUCCESS}" not in kept:
+            self._tidying.append(lambda: files.remove(f"{path}/{part}{SUCCESS}"))
+        if set(map(posixpath.dirname, removed)).difference(map(posixpath.dirname, [*dataset.contents, SUCCESS])):
+            self._tidying.append(lambda: files.prune(path))
+        if whole and part:
+            removed, added = ([name for name in names if not name.startswith(part)] for names in (removed, added))
+        return [
+            *(("move", f"{path}/{name}", f"{work}/old/{name}") for name in removed),
+            *([whole] if whole else []),
+            *(("move", f"{work}/new/{name}", f"{path}/{name}") for name in [*added, SUCCESS]),
+        ]
+
+    def _move_of_folder(self, path: str, part: str, kept: Collection[str]) -> Move | None:
+        """The one move that replaces `part` of a target, if its file system has one. The files that stay are linked."""
+        old, new = f"{path}/{part}".rstrip("/"), f"{work_folder(path)}/new/{part}".rstrip("/")
+        if not self._files.exists(old):
+            return None if _renames_by_copying(path) else ("move", new, old)
+        staying = sorted(name[len(part) :] for name in kept if name.startswith(part))
+        return ("exchange", new, old) if self._files.mirror(old, staying, new) else None
 
     def _journal_of(self, target: str) -> tuple[str, dict[str, Any]] | None:
         """The unfinished commit that `target` is part of, and the folder that holds it."""
@@ -224,17 +254,29 @@ class Commit:
             if found:
                 home, journal = found
                 if "decided_by" not in journal or not self._has_committed(journal["run"], journal["decided_by"]):
-                    moves = [(kind, _absolute(a, home), _absolute(b, home)) for kind, a, b in journal["moves"]]
-                    old = {source for _, source, _ in moves}
-                    for kind, source, moved in reversed(moves):
-                        self._undo(kind, source, moved, journal["run"], moved in old)
+                    self._undo_journal(home, journal)
                 self._files.remove(f"{home}/{_JOURNAL}")
 
+    def _undo_journal(self, home: str, journal: dict[str, Any]) -> None:
+        targets = [_absolute(each, home) for each in journal["targets"]]
+        moves = [(kind, _absolute(a, home), _absolute(b, home)) for kind, a, b in journal["moves"]]
+        old = {source for _, source, _ in moves}
+        # A target that was deleted since must not come back in part, such as its state without its rows.
+        gone = tuple(f"{each}/" for each in targets if not (self._files.exists(each) or _renames_by_copying(each)))
+        for kind, source, moved in reversed(moves):
+            if not (source.startswith(gone) or moved.startswith(gone)):
+                self._undo(kind, source, moved, journal["run"], moved in old)
+        for each in targets:
+            self._files.prune(each)
+
     def _has_committed(self, run: str, ledger: str) -> bool:
-        raise RefusalError(
-            f"a run that also wrote to {ledger.rpartition('/')[0]} was interrupted",
-            "Run it again on the embedded engine, which finishes or undoes it.",
-        )
+        answer = self._ask_ledger(run, ledger)
+        if answer is None:
+            raise RefusalError(
+                f"a run that also wrote to {ledger.rpartition('/')[0]} was interrupted",
+                "Run it again on the embedded engine, which finishes or undoes it.",
+            )
+        return answer
 
     def _undo(self, kind: str, source: str, target: str, run: str, was_there: bool) -> None:
         """Does nothing to a move that was not made or was undone already, so recovery can be killed too."""
@@ -250,9 +292,16 @@ class Commit:
 
     def _clear(self) -> None:
         for folder in map(work_folder, self._held):
-            for name in {each.partition("/")[0] for each in self._files.names(folder)}:
-                self._files.remove(f"{folder}/{name}")
-            self._files.prune(folder)
+            self._files.empty(folder)
+
+
+def _changed_folder(names: Iterable[str]) -> str | None:
+    """The deepest folder that holds all of these that readers see, as a prefix of names. None if they see one at most."""
+    seen = [name for name in names if not is_hidden(name)]
+    if len(seen) < 2:
+        return None
+    folder, slash, _ = os.path.commonprefix(seen).rpartition("/")  # noqa: RUF071
+    return folder + slash
 
 
 def _renames_by_copying(path: str) -> bool:

@@ -19,7 +19,8 @@ _BOOKKEEPING = (
     r"|(.*/)?(_temporary|\.spark-staging-[\w-]+)/.*"
 )
 _PART_FILE = r"part[-.]\d+(\W.*)?|data_\d+\.\w+(\.\w+)?|\d{6}_\d+(\W.*)?"
-_TABLE_LOGS = {r"_delta_log/.*": "delta", r"metadata/.*\.metadata\.json": "iceberg"}
+_TABLE_LOGS = {"delta": ("_delta_log/", ""), "iceberg": ("metadata/", ".metadata.json")}
+"""How the names in each format's log start and end."""
 _NOT_A_FOLDER = "Choose another path, or set the option singleFile."
 _EXTENSIONS = {
     "parquet": "parquet",
@@ -39,6 +40,8 @@ Combine = Optional[Callable[[str, str], None]]
 
 def is_hidden(name: str) -> bool:
     """Whether readers pass over this path, given relative to the data set's folder."""
+    if not (name.startswith((".", "_")) or "/." in name or "/_" in name):
+        return False
     return any(part.startswith(".") or (part.startswith("_") and "=" not in part) for part in name.split("/"))
 
 
@@ -55,9 +58,10 @@ def unescape_partition(text: str) -> str:
 
 
 def _format_of(name: str) -> str | None:
-    return next(
-        (_EXTENSIONS[each] for each in name.rpartition("/")[2].lower().split(".")[:0:-1] if each in _EXTENSIONS), None
-    )
+    for each in name.rpartition("/")[2].lower().split(".")[:0:-1]:
+        if each in _EXTENSIONS:
+            return _EXTENSIONS[each]
+    return None
 
 
 def _examples(names: Collection[str]) -> str:
@@ -83,12 +87,12 @@ class Dataset:
 
     def _owns(self, name: str) -> bool:
         *folders, base = name.split("/")
-        if re.fullmatch(_BOOKKEEPING, name):
-            return True
-        if is_hidden(name) or not all("=" in each for each in folders):
-            return False
-        named_as_data = bool(re.fullmatch(_PART_FILE, base) or (folders and _format_of(base)))
-        return named_as_data or f"{self.path}/{name}" in self._read_as_input
+        if not is_hidden(name) and all("=" in each for each in folders):
+            if re.fullmatch(_PART_FILE, base) or (folders and _format_of(base)):
+                return True
+            if f"{self.path}/{name}" in self._read_as_input:
+                return True
+        return bool(re.fullmatch(_BOOKKEEPING, name))
 
     @staticmethod
     def keeps_files(mode: str | None, partition_by: Sequence[str]) -> bool:
@@ -104,8 +108,8 @@ class Dataset:
         if mode in (None, "overwrite"):
             self._check_removable(self.contents)
             return True
-        for pattern, kind in _TABLE_LOGS.items():
-            if any(re.fullmatch(pattern, name) for name in self.before):
+        for kind, (start, end) in _TABLE_LOGS.items():
+            if any(name.startswith(start) and name.endswith(end) for name in self.before):
                 hint = f"Files added to it would not be in its log. Use the format {kind}."
                 raise RefusalError(f"{self.path} is a table of the format {kind}", hint)
         for name in self.data_files():
@@ -130,19 +134,22 @@ class Dataset:
     def empty_partitions(self, partitions: Sequence[str]) -> None:
         """Each is written as `name=value/...`, and stands for every folder below it too. Empty text stands for all."""
 
-        def values(path: str) -> list[str]:
-            return [unescape_partition(each.partition("=")[2]) for each in path.strip("/").split("/")]
+        def values(path: str) -> tuple[str, ...]:
+            return tuple(unescape_partition(each.partition("=")[2]) for each in path.strip("/").split("/"))
 
-        listed = list(map(values, partitions))
-        removed = [
-            name
-            for name in self.contents
-            if any(values(posixpath.dirname(name))[: len(each)] == each for each in listed) and "/" in name
-        ]
+        def is_listed(name: str) -> bool:
+            own = values(posixpath.dirname(name))
+            return "/" in name and any(own[: depth + 1] in listed for depth in range(len(own)))
+
+        listed = set(map(values, partitions))
         if "" in partitions:
-            removed = [name for name in self.contents if not is_hidden(name)]
-        self._check_removable(removed)
-        for name in removed:
+            self._remove([name for name in self.contents if not is_hidden(name)])
+        elif listed:
+            self._remove(list(filter(is_listed, self.contents)))
+
+    def _remove(self, names: Sequence[str]) -> None:
+        self._check_removable(names)
+        for name in names:
             del self.contents[name]
 
     def complete(
@@ -164,9 +171,6 @@ class Dataset:
                 )
         if mode != "append":
             whole = mode != "overwrite_partitions" or "" in produced
-            removed = [name for name in self.contents if whole or posixpath.dirname(name) in produced]
-            self._check_removable(removed)
-            for name in removed:
-                del self.contents[name]
+            self._remove([name for name in self.contents if whole or posixpath.dirname(name) in produced])
         self.contents.update(written)
         self.changed = True

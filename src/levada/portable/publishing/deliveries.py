@@ -41,7 +41,8 @@ class Deliveries:
         """
         joining = [each for each in self._labels if each.joins_commit]
         others = [each for each in self._labels if each not in joining]
-        commit.publish(lambda: self._commit_each(joining + others if folders_last else joining))
+        deciding = joining + others if folders_last else joining
+        commit.publish((lambda: self._commit_each(deciding)) if deciding else None)
         self._folders_published = True
         self._commit_each([] if folders_last else others)
 

@@ -8,8 +8,10 @@ import fcntl
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Callable, Protocol
+
+_FEW_FILES, _SYNCING_THREADS = 16, 64
 
 
 class Files(Protocol):
@@ -32,6 +34,9 @@ class Files(Protocol):
 
     def remove(self, path: str) -> None: ...
 
+    def empty(self, folder: str) -> None:
+        """Remove all that is inside `folder`."""
+
     def prune(self, folder: str) -> None:
         """Remove the empty folders inside `folder`."""
 
@@ -48,10 +53,6 @@ class Files(Protocol):
         """Make what is under `folder` survive a power cut."""
 
 
-def _raise(error: OSError) -> None:
-    raise error
-
-
 class LocalFiles:
     def resolve(self, path: str) -> str:
         return os.path.realpath(path)
@@ -63,10 +64,16 @@ class LocalFiles:
         return os.path.isdir(path)
 
     def names(self, folder: str) -> list[str]:
-        found = []
-        for parent, folders, files in os.walk(folder, onerror=_raise) if os.path.isdir(folder) else ():
-            links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
-            found += [os.path.join(parent, name)[len(folder) + 1 :] for name in files + links]
+        found: list[str] = []
+        pending = [""] * os.path.isdir(folder)
+        while pending:
+            prefix = pending.pop()
+            with os.scandir(f"{folder}/{prefix}") as entries:
+                for each in entries:
+                    if each.is_dir(follow_symlinks=False):
+                        pending.append(f"{prefix}{each.name}/")
+                    else:
+                        found.append(prefix + each.name)
         return sorted(found)
 
     def read(self, path: str) -> str | None:
@@ -79,9 +86,9 @@ class LocalFiles:
     def write(self, path: str, text: str) -> None:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path + ".part", "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+            if file.write(text):
+                file.flush()
+                os.fsync(file.fileno())
         os.rename(path + ".part", path)
 
     def move(self, source: str, target: str) -> None:
@@ -93,6 +100,10 @@ class LocalFiles:
             shutil.rmtree(path)
         elif os.path.lexists(path):
             os.unlink(path)
+
+    def empty(self, folder: str) -> None:
+        for name in os.listdir(folder):
+            self.remove(f"{folder}/{name}")
 
     def prune(self, folder: str) -> None:
         for parent, _, _ in os.walk(folder, topdown=False):
@@ -117,14 +128,17 @@ class LocalFiles:
 
     def mirror(self, folder: str, names: list[str], into: str) -> bool:
         try:
-            for probe in ("a", "b"):
-                os.makedirs(f"{into}.{probe}", exist_ok=True)
-            self.exchange(f"{into}.a", f"{into}.b")
-            os.makedirs(into, exist_ok=True)
-            shutil.copymode(folder, into)
+            probes = [f"{os.path.dirname(into)}/.{each}" for each in "ab"]
+            for probe in probes:
+                os.makedirs(probe, exist_ok=True)
+            self.exchange(*probes)
+            folders = sorted({"", *_folders_of(names)})
+            for name in folders:
+                os.makedirs(f"{into}/{name}", exist_ok=True)
             for name in names:
-                os.makedirs(os.path.dirname(os.path.join(into, name)), exist_ok=True)
-                os.link(os.path.join(folder, name), os.path.join(into, name), follow_symlinks=False)
+                os.link(f"{folder}/{name}", f"{into}/{name}", follow_symlinks=False)
+            for name in folders:
+                shutil.copymode(f"{folder}/{name}", f"{into}/{name}")
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM, errno.EXDEV):
                 raise
@@ -148,8 +162,25 @@ class LocalFiles:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), second)
 
     def flush(self, folder: str) -> None:
-        for name in self.names(folder):
-            sync_to_disk(os.path.join(folder, name))
+        sync_all_to_disk([f"{folder}/{name}" for name in self.names(folder)])
+
+
+def _folders_of(names: Sequence[str]) -> Iterator[str]:
+    for name in names:
+        while name := name.rpartition("/")[0]:
+            yield name
+
+
+def sync_all_to_disk(paths: Sequence[str]) -> None:
+    """A file system serves the syncs that wait together with one write of its journal."""
+    if len(paths) < _FEW_FILES:
+        for path in paths:
+            sync_to_disk(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_SYNCING_THREADS) as pool:
+        list(pool.map(sync_to_disk, paths))
 
 
 def sync_to_disk(path: str) -> None:

@@ -98,10 +98,18 @@ class HadoopFiles:
         if system.exists(place):
             system.delete(place, True)
 
+    def empty(self, folder: str) -> None:
+        system, place = self._open(folder)
+        for status in system.listStatus(place) if system.exists(place) else ():
+            system.delete(status.getPath(), True)
+
     def prune(self, folder: str) -> None:
+        in_use = set()
         for name, is_folder in list(self._walk(folder)):
-            if is_folder and not any(self._walk(f"{folder}/{name}")):
+            if is_folder and name not in in_use:
                 self.remove(f"{folder}/{name}")
+            else:
+                in_use.add(name.rpartition("/")[0])
 
     @contextlib.contextmanager
     def lock(self, folder: str, waiting: Callable[[], None]) -> Iterator[None]:

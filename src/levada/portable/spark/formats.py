@@ -15,14 +15,14 @@ from urllib.parse import unquote, urlparse
 
 from pyspark import cloudpickle
 from pyspark.errors import AnalysisException
-from pyspark.sql import Observation, Window
+from pyspark.sql import Observation
 from pyspark.sql import functions as F
 
 from levada.portable.publishing.single_file import is_set
 from levada.portable.quoting import backticked
 from levada.portable.refusal import RefusalError
 from levada.portable.spark.files import SparkFiles
-from levada.portable.spark.places import FILE_ADDRESS, ROW_ORDINAL, file_address, placed
+from levada.portable.spark.places import FILE_ADDRESS, file_address, placed, without_first_lines
 from levada.portable.spark.reading import _FLAW, _LISTING_OPTIONS, _RAW, _located, typed
 from levada.portable.spark.writing import as_url, write_files
 
@@ -54,10 +54,10 @@ def read_fixed(
     folders = frame.columns[1:]
     line = F.decode(F.col("value").cast("binary"), options["encoding"]).alias(_RAW)
     frame = frame.select(*map(backticked, folders), line, file_address())
-    frame = placed(frame) if options.get("header") or checks.get("ordinal") or checks.get("file_column") else frame
     if options.get("header"):
-        place = F.row_number().over(Window.partitionBy(FILE_ADDRESS).orderBy(ROW_ORDINAL))
-        frame = frame.withColumn("_levada_line", place).filter("_levada_line > 1")
+        frame = without_first_lines(frame)
+    elif checks.get("ordinal") or checks.get("file_column"):
+        frame = placed(frame)
     in_folders = set(map(str.lower, folders))
     texts = [
         f"{text} AS {backticked(name)}" for name, text in options["columns"].items() if name.lower() not in in_folders

@@ -45,3 +45,12 @@ def placed(frame: Any, among: Sequence[str] = ()) -> Any:
     beyond = "there are too many files and tasks to number the rows"
     ordinal = f"IF({ROW_ORDINAL} < {stride}, _levada_first + {ROW_ORDINAL}, raise_error('{beyond}'))"
     return rows.withColumn(ROW_ORDINAL, F.expr(ordinal))
+
+
+def without_first_lines(frame: Any) -> Any:
+    """`placed`, less each file's first row. Nothing is shuffled, so the rows keep their order."""
+    rows = placed(frame)
+    if len(frame.inputFiles()) == 1:
+        return rows.filter(f"{ROW_ORDINAL} > 0")
+    firsts = rows.groupBy(FILE_ADDRESS).agg(F.min(ROW_ORDINAL).alias("_levada_header")).select("_levada_header")
+    return rows.join(F.broadcast(firsts), F.col(ROW_ORDINAL) == F.col("_levada_header"), "left_anti")

@@ -15,10 +15,11 @@ from typing import Any
 
 from pyspark.sql import functions as F
 
+from levada.portable.publishing.single_file import is_set
 from levada.portable.quoting import backticked, spark_literal
 from levada.portable.refusal import RefusalError
 from levada.portable.spark.files import default_scheme
-from levada.portable.spark.places import FILE_PATH, ROW_ORDINAL, file_address, placed
+from levada.portable.spark.places import FILE_PATH, ROW_ORDINAL, file_address, placed, without_first_lines
 from levada.portable.undeclared import UNDECLARED, packed_columns
 
 _RAW, _FLAW = "_levada_raw", "_levada_flaw"
@@ -74,7 +75,9 @@ def read_text(
 ) -> Any:
     settings = {key.lower(): value for key, value in options.items()}
     encoding = codecs.lookup(settings.pop("encoding", "utf-8")).name
+    has_header = is_set(settings.pop("header", False))
     frame = spark.read.options(**settings).format("text").load(_located(spark, paths)).select("*", file_address())
+    frame = without_first_lines(frame) if has_header else frame
     if encoding != "utf-8":
         if "\n".encode(encoding) != b"\n":
             raise RefusalError(f"Spark cannot find the ends of lines in {encoding}")
