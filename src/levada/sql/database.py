@@ -21,6 +21,8 @@ def connect(**options: str) -> Connection:
     fixed = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
     connection = duckdb.connect(config={**dict.fromkeys(fixed, "false"), **options})
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+    # Writers leave NaN out of a column's bounds, and DuckDB would skip its rows.
+    connection.execute("SET GLOBAL parquet_can_have_nan = true")
     connection.execute("SET enable_progress_bar_print = false; SET GLOBAL max_expression_depth = 100000")
     return connection
 

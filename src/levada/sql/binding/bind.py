@@ -11,6 +11,7 @@ from levada.errors import LevadaError, UnsupportedError
 from levada.sql import types
 from levada.sql.binding.clauses import CLAUSES, modified_call
 from levada.sql.binding.coercion import cast
+from levada.sql.binding.evaluation_order import can_fail, has_check
 from levada.sql.binding.naming import field_name
 from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.binding.simplification import optimized
@@ -208,11 +209,26 @@ def condition(value: Expr) -> Expr:
 
 
 def _for_the_planner(test: Expr) -> Expr:
-    """DuckDB finds join keys and skips data only through a plain AND and `=`. A filter stops early by itself."""
-    if not isinstance(test, Call) or test.name not in ("and", "="):
-        return test
-    if test.name == "=":
-        return call("=", *test.arguments)
-    parts = tuple(_for_the_planner(cast(each, types.BOOLEAN)) for each in test.arguments)
-    slots = [Slot(each.type, at, each) for at, each in enumerate(parts)]
-    return Call(test.type, "and", parts, native(references(len(parts), " AND "), test.type, *slots))
+    """DuckDB finds join keys and skips data only through a plain AND of plain comparisons.
+
+    A filter stops early by itself.
+    """
+    match test:
+        case Call(name="="):
+            return call("=", *test.arguments)
+        case Call(name="and"):
+            return _all_of(*(_for_the_planner(cast(each, types.BOOLEAN)) for each in test.arguments))
+        case Call(name="between", arguments=(Column() as value, low, high)) if _only_overflows(test):
+            return _all_of(call("isnotnull", value), call(">=", value, low), call("<=", value, high))
+        case Call(name="<" | "<=" | ">" | ">=", arguments=(Column() as value, limit)) if _only_overflows(test):
+            return _all_of(call("isnotnull", value), call(test.name, value, limit))
+    return test
+
+
+def _only_overflows(test: Expr) -> bool:
+    return can_fail(test) and not has_check(test)
+
+
+def _all_of(*tests: Expr) -> Expr:
+    slots = [Slot(each.type, at, each) for at, each in enumerate(tests)]
+    return Call(types.BOOLEAN, "and", tests, native(references(len(tests), " AND "), types.BOOLEAN, *slots))

@@ -15,21 +15,9 @@ from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import Apply, Call, Column, Expr, Lambda, Literal, Native, Slot, Subquery, children, walk
 from levada.sql.forms import let, native, references, when
 from levada.sql.registry import lookup
-from levada.sql.types import BOOLEAN
+from levada.sql.types import BOOLEAN, MAX_PRECISION, DecimalType
 
-_OVERFLOW_IN_DUCKDB = (
-    "+",
-    "-",
-    "*",
-    "negative",
-    "abs",
-    "ceil",
-    "ceiling",
-    "floor",
-    "date_add",
-    "date_sub",
-    "add_months",
-)
+_OVERFLOW_IN_DUCKDB = "+ - * negative abs ceil ceiling floor date_add date_sub add_months".split()  # noqa: SIM905
 DIVISIONS = ("/", "div", "%", "mod", "pmod", "try_divide", "try_mod")
 """They evaluate the divisor first, which their own forms see to."""
 
@@ -46,14 +34,24 @@ def _parts(root: Expr) -> Iterator[Expr]:
             pending += [expr.body] if isinstance(expr, Call) else []
 
 
-def _fails_itself(expr: Expr) -> bool:
-    if isinstance(expr, Call):
-        return expr.name in _OVERFLOW_IN_DUCKDB and not expr.type.is_floating and not is_constant(expr)
+def _overflows(expr: Expr) -> bool:
+    if not isinstance(expr, Call) or expr.name not in _OVERFLOW_IN_DUCKDB or expr.type.is_floating:
+        return False
+    has_room = isinstance(expr.type, DecimalType) and expr.type.precision < MAX_PRECISION
+    return not has_room and not is_constant(expr)
+
+
+def _is_failure(expr: Expr) -> bool:
     return isinstance(expr, Native) and expr.template.startswith("error(")
 
 
+def has_check(expr: Expr) -> bool:
+    """Whether it can fail in another way than by an overflow that DuckDB reports."""
+    return any(map(_is_failure, _parts(expr)))
+
+
 def can_fail(expr: Expr) -> bool:
-    if isinstance(expr, (Literal, Column)) or not any(map(_fails_itself, _parts(expr))):
+    if isinstance(expr, (Literal, Column)) or not any(_is_failure(e) or _overflows(e) for e in _parts(expr)):
         return False
     # A test in front of an aggregate, window or subquery cannot keep it from running.
     return not any(isinstance(e, Subquery) or (isinstance(e, Call) and e.kind != "scalar") for e in walk(expr))

@@ -9,6 +9,8 @@ from functools import partial
 from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.binding.coercion import as_decimal
+from levada.sql.database import is_constant
+from levada.sql.settings import settings
 from levada.sql.expressions import Expr, Literal
 from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, references, stored_as, when
 from levada.sql.functions._integers import HUGEINT
@@ -69,8 +71,17 @@ def _or_overflow(symbol: str, left: Expr, right: Expr, attempt: Expr) -> Expr:
     return native(template, attempt.type, left, right, attempt, failure)
 
 
+def _unless_too_long(symbol: str, operation: Callable[[Expr, Expr], Expr], left: Expr, right: Expr) -> Expr:
+    """For a result that keeps every digit, DuckDB overflows just where Spark does."""
+    if settings().mode == "ansi" and not (is_constant(left) and is_constant(right)):
+        return operation(left, right)
+    return let_all([left, right], lambda *pair: _or_overflow(symbol, *pair, operation(*pair)))
+
+
 def _signed(left: Expr, right: Expr, magnitude: Expr, result: DecimalType) -> Expr:
-    return scaled(native("CAST($2 AS HUGEINT) * sign($0) * sign($1)", HUGEINT, left, right, magnitude), result)
+    # DuckDB's sign() takes a decimal through a double, which is slow.
+    template = "CAST($2 AS HUGEINT) * CASE WHEN ($0 < 0) = ($1 < 0) THEN 1 ELSE -1 END"
+    return scaled(native(template, HUGEINT, left, right, magnitude), result)
 
 
 def _magnitude(value: Expr) -> Expr:
@@ -85,15 +96,14 @@ def add(symbol: str, left: Expr, right: Expr) -> Expr:
     result, exact = bounded(precision, scale), DecimalType(min(precision, MAX_PRECISION), scale)
 
     def plain(left: Expr, right: Expr) -> Expr:
-        total = native(
-            f"CAST($0 {symbol} $1 AS {exact.storage})", exact, stored_as(left, exact), stored_as(right, exact)
-        )
-        return rescaled(total, result)
+        return rescaled(native(f"CAST($0 {symbol} $1 AS {exact.storage})", exact, left, right), result)
 
     if precision <= MAX_PRECISION:
         return plain(left, right)
     if scale == MAX_PRECISION:
         raise UnsupportedError(f"the embedded engine cannot compute {first} {symbol} {second}")
+    if result == exact and max(first.whole_digits, second.whole_digits) <= exact.whole_digits:
+        return _unless_too_long(symbol, plain, left, right)
 
     def careful(left: Expr, right: Expr) -> Expr:
         whole = native(f"CAST(trunc($0) AS HUGEINT) {symbol} CAST(trunc($1) AS HUGEINT)", HUGEINT, left, right)
@@ -128,6 +138,8 @@ def multiply(left: Expr, right: Expr) -> Expr:
 
     if precision < MAX_PRECISION:
         return plain(left, right)
+    if result.scale == scale:
+        return _unless_too_long("*", plain, left, right)
 
     def careful(left: Expr, right: Expr) -> Expr:
         product = let_all([unscaled(left), unscaled(right)], _long_product(scale - result.scale))
