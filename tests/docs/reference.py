@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the definitions: `./dev python -m tests.reference`."""
+"""Writes docs/reference.md from the definitions: `./dev python -m tests.docs.reference`."""
 
 import inspect
 import typing
@@ -15,7 +15,7 @@ from levada.quality.validations import Quarantine, Validations
 from levada.runner.quality.model import Model, QualityPlan, Table, Unit, UnitTable
 from levada.spec import Spec, Sql, Tagged, options_of
 
-PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
 _WORDS = {bool: "boolean", int: "integer", float: "number", Sql: "SQL", typing.Any: "value"}
 
 

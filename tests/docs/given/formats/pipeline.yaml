@@ -1,0 +1,3 @@
+name: formats
+input: {format: csv, path: data/orders.csv}
+output: {format: parquet, path: out/formats}
