@@ -90,9 +90,7 @@ def pipeline(folder):
 
 
 def pipelines(names):
-    print_head(
-        "Pipeline", "First check", "First rows", "Check an edit", "Rows of an edit", "Profile", "Run", "`levada run`"
-    )
+    print_head("Pipeline", "First check", "First rows", "Next check", "Next rows", "Profile", "Run", "`levada run`")
     for title, fill in projects.PIPELINES.items():
         if not names or fill.__name__ in names:
             print_row(title, *pipeline(made(fill)))

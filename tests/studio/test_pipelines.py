@@ -96,6 +96,12 @@ def test_rows_at_a_step_a_route_a_rule_and_an_output(studio, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_params_are_typed_as_for_a_run(studio):
+    text = draft({"type": "fill_na", "value": "{n}"})["text"].replace('"{n}"', "{n}")
+    shown = preview(studio, {"path": "p.json", "text": text, "params": {"n": "0"}}, "output")
+    assert shown["rows"][3] == ["4", "d", "0"]
+
+
 def test_a_preview_needs_only_its_own_branch(studio):
     steps = [
         {"type": "filter", "condition": "nonsense"},

@@ -12,10 +12,10 @@ from levada.document.values import FromParam
 from levada.runner.api import Levada
 from levada.runner.inspection import Preview
 from levada.runner.written_sources import source_of
-from levada.studio.files import Named
 from levada.studio.listing import ending_of
 from levada.studio.looking import looking
 from levada.studio.project import Project
+from levada.studio.requests import Named
 from levada.studio.routing import Area
 
 area = Area("data")

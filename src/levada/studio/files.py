@@ -11,9 +11,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from levada.errors import LevadaError
-from levada.portable.params import Typed
 from levada.studio import listing
 from levada.studio.project import Project
+from levada.studio.requests import Named
 from levada.studio.routing import Area, as_json
 from levada.studio.texts import StoredText, version_of
 
@@ -22,26 +22,10 @@ MOST_BYTES = 8 * 2**20
 _saving = threading.Lock()
 
 
-class Named(Struct):
-    path: str
-
-
-class Edit(Named):
+class Edit(Named, kw_only=True):
     text: str
     version: str | None = None
     """Of the file that was edited; none for a new file."""
-
-
-class Draft(Named):
-    """A document as it stands in the editor."""
-
-    text: str
-    params: dict[str, str] = {}
-    is_trusted: bool = False
-
-    @property
-    def typed_params(self) -> dict[str, object]:
-        return {name: Typed(value) for name, value in self.params.items()}
 
 
 class Opened(Struct):

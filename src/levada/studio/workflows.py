@@ -12,9 +12,9 @@ from levada.document.load import tree_of
 from levada.document.params import Bindings
 from levada.document.tree import Tree
 from levada.runner.api import Levada
-from levada.studio.files import Draft
 from levada.studio.looking import HELD, looking
 from levada.studio.project import Project
+from levada.studio.requests import Draft
 from levada.studio.routing import Area
 
 area = Area("workflows")
@@ -39,7 +39,7 @@ class Box(Struct, kw_only=True):
 def outline(project: Project, asked: Draft) -> object:
     """From the text as written, so that tasks with mistakes are drawn too."""
     with looking(project, {asked.path: asked.text}):
-        top = _entries(tree_of(asked.path, Bindings(asked.typed_params, stand_ins=True)))
+        top = _entries(tree_of(asked.path, Bindings(asked.params, stand_ins=True)))
     boxes = [*_boxes(project, top.get("tasks"), ""), *_boxes(project, top.get("on_error"), "on_error")]
     return list({each.id: each for each in boxes}.values())
 
@@ -47,7 +47,7 @@ def outline(project: Project, asked: Draft) -> object:
 @area.post("check")
 def check(project: Project, asked: Draft) -> object:
     with looking(project, {asked.path: asked.text}):
-        result = Levada(engine="embedded").check(asked.path, asked.typed_params)
+        result = Levada(engine="embedded").check(asked.path, asked.params)
     held = [each for each in result.problems if each.message.endswith(HELD)]
     problems = [each for each in result.problems if each not in held]
     return {"problems": problems, "warnings": result.warnings, "is_partial": bool(held)}

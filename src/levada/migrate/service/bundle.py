@@ -7,7 +7,8 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -48,13 +49,14 @@ def write_bundle(
     wishes: Wishes,
 ) -> None:
     places = {f"{at}/{_text(os.path.basename(os.path.abspath(each)))}": each for at, each in enumerate(exports)}
+    readable_in = cache(_readable_in)  # Thousands of exports may share a folder.
     order = Order(
         exports={place: _text(each) for place, each in places.items()},
         named=list(map(_text, named)),
         jobs=jobs,
         tables=tables,
         wishes=wishes,
-        beside={_text(path): content for each in exports for path, content in _named_beside(each)},
+        beside={_text(path): content for each in exports for path, content in _named_beside(each, readable_in)},
     )
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
         archive.writestr(_MANIFEST, msgspec.json.encode(order))
@@ -72,10 +74,10 @@ def _text(path: str) -> str:
     return path.encode(errors="replace").decode()
 
 
-def _named_beside(export: str) -> Iterator[tuple[str, bytes]]:
+def _named_beside(export: str, readable_in: Callable[[str], list[str]]) -> Iterator[tuple[str, bytes]]:
     """The SQL and schema files beside it that it names. Nothing else in its folder leaves the machine."""
     folder = path_beside(export if os.path.isfile(export) else os.path.join(export, ""), "")
-    unnamed = {each for each in os.listdir(folder or ".") if _may_be_read(folder + each)}
+    unnamed = set(readable_in(folder))
     for item in read_export(export) if unnamed else ():
         texts = packed(item).getvalue()
         # A job may make the name from a parameter, as in #Table#.sql.
@@ -86,8 +88,12 @@ def _named_beside(export: str) -> Iterator[tuple[str, bytes]]:
                 yield folder + name, content
 
 
-def _may_be_read(path: str) -> bool:
-    return path.lower().endswith(SQL_SUFFIXES) or bool(_SCHEMA_START.match(plain_file_start(path, 8192) or b""))
+def _readable_in(folder: str) -> list[str]:
+    return [
+        name
+        for name in os.listdir(folder or ".")
+        if name.lower().endswith(SQL_SUFFIXES) or _SCHEMA_START.match(plain_file_start(folder + name, 8192) or b"")
+    ]
 
 
 def opened(received: Path, name: str) -> Order:

@@ -104,11 +104,15 @@ def _named(name: str, places: Sequence[Place]) -> Place:
 
 def _by_file_name(place: Place, path: str, name: str, files: Sequence[str]) -> list[str]:
     """Among files of one name, the one whose folders are most like the job's, and then the one nearest the top."""
-    if place.original.tag == "parquet":
-        files = [each for each in files if is_parquet(each)] if name else []
-    found = [each for each in files if os.path.basename(each).lower() == name]
+
+    def is_usable(file: str) -> bool:
+        return place.original.tag != "parquet" or is_parquet(file)
+
+    found = [each for each in files if os.path.basename(each).lower() == name and is_usable(each)]
     if not found and name.strip("*"):
-        found = [each for each in files if fnmatch.fnmatchcase(os.path.basename(each).lower(), name)]
+        found = [
+            each for each in files if fnmatch.fnmatchcase(os.path.basename(each).lower(), name) and is_usable(each)
+        ]
         if re.search(r"[*?\[]", place.location):
             return found
     if place.original.tag == "txt":

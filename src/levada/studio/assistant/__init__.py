@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from levada.errors import LevadaError
 from levada.models import open_model
-from levada.studio.assistant.conversation import Conversation, Draft, Outcome, Question, problems_in
+from levada.studio.assistant.conversation import Conversation, Outcome, Question, problems_in
 from levada.studio.project import Project
+from levada.studio.requests import Draft
 from levada.studio.routing import Area
 
 area = Area("assistant")

@@ -25,6 +25,7 @@ from levada.studio.assistant.prompt import system_prompt
 from levada.studio.assistant.reach import Reach, reach_of
 from levada.studio.looking import HELD, looking
 from levada.studio.project import Project
+from levada.studio.requests import Draft
 
 ROUNDS = 4
 _MOST_FILES, _MOST_COLUMNS, _MOST_PROBLEMS = 12, 300, 10
@@ -34,14 +35,6 @@ _TASKS = {
     "fix": "Mend the document's problems.",
     "explain": "Explain what the pipeline does, or answer the request. Give no document.",
 }
-
-
-class Draft(Struct, kw_only=True):
-    path: str
-    text: str
-    params: dict[str, Any] = {}
-    is_trusted: bool = False
-    """The user lets the check reach the databases and remote sources that `text` names."""
 
 
 class Question(Draft, kw_only=True):
@@ -61,9 +54,8 @@ class Outcome(Struct, kw_only=True):
 
 
 def problems_in(project: Project, draft: Draft) -> list[Problem]:
-    request = Request(document=draft.path, params=draft.params, engine="auto" if draft.is_trusted else "embedded")
     with looking(project, {draft.path: draft.text}, draft.is_trusted):
-        return check(request).problems
+        return check(draft.to_check()).problems
 
 
 class Conversation:

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from levada.document.files import parse_text
 from levada.document.load import as_native
 from levada.document.params import Bindings
 from levada.document.tree import Tree, from_python
 from levada.errors import LevadaError, Location, Problem
+from levada.studio.requests import WithParams
 
 Pointer = tuple[str | int, ...]
 
 
-class Draft(Struct, kw_only=True):
-    path: str
+class Draft(WithParams, kw_only=True):
     text: str
-    params: dict[str, Any] = {}
     connect: list[str] = []
     """The identities of the sources, other than the project's files, that the user has asked to read."""
 
@@ -67,13 +66,9 @@ class Parsed:
 
 
 def children(tree: Tree) -> dict[Any, Tree]:
-    return (
-        dict(enumerate(tree.value))
-        if isinstance(tree.value, list)
-        else tree.value
-        if isinstance(tree.value, dict)
-        else {}
-    )
+    if isinstance(tree.value, list):
+        return dict(enumerate(tree.value))
+    return tree.value if isinstance(tree.value, dict) else {}
 
 
 def _pointed(tree: Tree, pointer: Pointer) -> Tree:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, HTMLResponse
 
@@ -18,6 +18,7 @@ from levada.errors import LevadaError
 from levada.quality.ledger.results import Scorecard, Selection, Status, shown_value
 from levada.studio.looking import HELD, looking
 from levada.studio.project import Project
+from levada.studio.requests import Draft, WithParams
 from levada.studio.routing import Area
 
 if TYPE_CHECKING:
@@ -28,21 +29,11 @@ MOST_ROWS = 1000
 _Shape = TypeVar("_Shape")
 
 
-class Named(Struct, kw_only=True):
-    path: str
-    params: dict[str, Any] = {}
-
-
-class Draft(Named, kw_only=True):
-    text: str
-    is_trusted: bool = False
-
-
 class Suggesting(Draft, kw_only=True):
     table: str
 
 
-class Scope(Named, kw_only=True):
+class Scope(WithParams, kw_only=True):
     plan: str | None = None
     period: str | None = None
     level: str | None = None
@@ -69,8 +60,8 @@ class Chosen(Scope, kw_only=True):
 
 
 class Paged(Chosen, kw_only=True):
-    offset: int = 0
-    limit: int = 200
+    offset: Annotated[int, Meta(ge=0)] = 0
+    limit: Annotated[int, Meta(ge=0)] = 200
 
 
 class Deciding(Chosen, kw_only=True):
@@ -83,7 +74,7 @@ class Exporting(Chosen, kw_only=True):
     format: Literal["csv", "xlsx", "parquet", "jsonl"] = "csv"
 
 
-def _opened(project: Project, asked: Named) -> Quality:
+def _opened(project: Project, asked: WithParams) -> Quality:
     from levada.runner.quality import Quality
 
     model = Quality(project.relative(project.resolve(asked.path)), asked.params)
@@ -102,13 +93,12 @@ def model_definitions(project: Project) -> object:
 
 @area.post("check")
 def check(project: Project, asked: Draft) -> object:
-    from levada.runner.job import Request
     from levada.runner.quality.checking import check_model
     from levada.studio.pipelines import draft
     from levada.studio.pipelines.analysis import findings as explained
     from levada.studio.quality.tables import columns_of, without_rules
 
-    request = Request(document=asked.path, params=asked.params, engine="auto" if asked.is_trusted else "embedded")
+    request = asked.to_check()
     with looking(project, {asked.path: asked.text}, asked.is_trusted):
         checked = check_model(request)
     with looking(project, {asked.path: without_rules(asked.path, asked.text)}, asked.is_trusted):

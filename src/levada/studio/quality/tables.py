@@ -23,7 +23,7 @@ from levada.runner.running.run import reported
 from levada.sql.expressions import literal
 from levada.sql.registry import call
 
-MOST_CHECKED_ROWS = 10_000
+MOST_CHECKED_ROWS, _MOST_CELLS = 10_000, 200_000
 
 
 def _typed(rows: Node) -> list[tuple[str, str]]:
@@ -59,7 +59,8 @@ def checked_rows(request: Request, period: str, table: str, levels: Collection[s
             if job.plan().needs_data:
                 job.plan(Looker(engine, Monitor()).at_once)
             rows = _chosen(job, table, levels)
-            engine.expect([shown := showing.as_text(rows, MOST_CHECKED_ROWS), counted := showing.counted(rows)])
+            most = min(MOST_CHECKED_ROWS, _MOST_CELLS // max(len(rows.columns), 1))
+            engine.expect([shown := showing.as_text(rows, most), counted := showing.counted(rows)])
             found = [[e and bindings.redact(e) for e in row[: len(rows.columns)]] for row in engine.rows(shown)]
             return {"columns": _typed(rows), "rows": found, "total": engine.rows(counted)[0][0]}
 

@@ -11,9 +11,9 @@ from msgspec import Meta, Struct, structs
 from levada.errors import LevadaError
 from levada.runner.api import Levada
 from levada.runner.job import EngineName
-from levada.studio.files import Draft, Named
 from levada.studio.looking import looking
 from levada.studio.project import Project
+from levada.studio.requests import Draft, Named
 from levada.studio.routing import Area
 from levada.studio.runs.history import past_runs
 from levada.studio.runs.params import params_of
@@ -95,5 +95,5 @@ def code(project: Project, asked: Code) -> object:
     levada = Levada(engine="embedded")
     with looking(project, {asked.path: asked.text}, asked.is_trusted):
         if asked.to == "pyspark":
-            return {"script": levada.export(asked.path, "pyspark", asked.typed_params)}
-        return levada.explain(asked.path, asked.typed_params)
+            return {"script": levada.export(asked.path, "pyspark", asked.params)}
+        return levada.explain(asked.path, asked.params)
