@@ -109,19 +109,21 @@ def _document(block, runs):
         part = yaml.MappingNode("tag:yaml.org,2002:map", [(yaml.compose(key), part)])
     base = Path(block.setting("in", "pipeline.yaml"))
     whole = part if "name" in _entries(part) else _over(part, yaml.compose(base.read_text(encoding="utf-8")))
-    Path("example.yaml").write_text(yaml.serialize(whole), encoding="utf-8")
+    example = str(base.with_name("example.yaml"))
+    Path(example).write_text(yaml.serialize(whole), encoding="utf-8")
     if "check" in block.words:
         # Not `levada check`, which would ask the servers for their columns.
         os.environ.update(dict.fromkeys(re.findall(r"\$\{env:(\w+)", block.text), "postgresql://127.0.0.1/db"))
-        problems = load(tree_of("example.yaml"), Bindings({})).problems
+        problems = load(tree_of(example), Bindings({})).problems
         assert not problems, problems
     elif not runs:
         return
     elif "tables" in _entries(whole):
-        result = json.loads(_captured(main, ["quality", "run", "example.yaml", "--period", "2026-01", "--json"])[1])
+        command = ["quality", "run", example, "--period", "2026-01", "--engine", "embedded", "--json"]
+        result = json.loads(_captured(main, command)[1])
         assert "error" not in result and all(each["status"] in ("passed", "failed") for each in result["rules"]), result
     else:
-        status, printed = _captured(main, ["run", "example.yaml"])
+        status, printed = _captured(main, ["run", example])
         assert status == 0, printed
 
 

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from tests.docs import reference
-from tests.docs.pages import PAGES, README, ROOT, anchors, links
+from tests.docs.pages import PAGES, README, ROOT, anchors, code_spans, links
 
 
 def test_the_reference_is_up_to_date():
@@ -33,3 +33,11 @@ def test_the_extras_that_the_manual_names_exist():
     text = "".join(each.read_text(encoding="utf-8") for each in PAGES)
     named = {name for each in re.findall(r'(?:levada|"\.)\[([\w,]+)\]', text) for name in each.split(",")}
     assert named and named <= extras.keys()
+
+
+def test_the_flags_that_the_manual_names_exist():
+    source = "".join(each.read_text(encoding="utf-8") for each in (ROOT / "src/levada/cli").rglob("*.py"))
+    spans = [each for page in PAGES for each in code_spans(page) if each.startswith(("--", "levada "))]
+    named = {flag for each in spans for flag in re.findall(r"--[a-z][a-z-]+", each)}
+    of_other_programs = {"--help", "--extra", "--group"}
+    assert {each for each in named if f'"{each}"' not in source} <= of_other_programs
