@@ -24,8 +24,9 @@ def local(monkeypatch):
     backend.close()
 
 
-@pytest.fixture(params=["local", "aws"])
+@pytest.fixture(params=["local", pytest.param("aws", marks=pytest.mark.slow)])
 def service(request):
+    """The default run reaches AWS's back end in the tests that name it, which go from upload to download too."""
     return request.getfixturevalue(request.param)
 
 

@@ -39,7 +39,8 @@ def test_the_sweep_deletes_what_has_expired_and_nothing_else(local):
 
 
 def test_a_job_longer_than_the_stack_is_packed():
-    stages = [Stage(name=str(each), type="PxCopy") for each in range(sys.getrecursionlimit())]
+    """Pickle alone would take more than four frames for each stage."""
+    stages = [Stage(name=str(each), type="PxCopy") for each in range(sys.getrecursionlimit() // 4)]
     for source, target in itertools.pairwise(stages):
         source.outputs = target.inputs = [Link(name="rows", source=source, target=target)]
     again = unpacked(packed(Job(name="Long", kind="parallel", stages=stages)).read()).stages

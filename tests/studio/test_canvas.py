@@ -101,3 +101,22 @@ def test_a_misspelt_column_is_mended_undone_traced_and_rewired(page, studio, tmp
     node(page, "With column").click()
     page.keyboard.press("Delete")
     expect(page.get_by_label("Text of the pipeline")).not_to_contain_text("receita")
+
+
+def test_a_wide_table_fills_as_it_is_scrolled_and_a_long_list_unfolds(page, studio, tmp_path, expect):
+    names = [f"c{at}" for at in range(120)]
+    (tmp_path / "wide.csv").write_text(",".join(names) + "\n" + ",".join(f"v{at}" for at in range(120)) + "\n")
+    steps = [{"type": "select", "columns": names}]
+    document = {"name": "p", "inputs": {"wide": {"format": "csv", "path": "wide.csv"}}, "transformations": steps}
+    (tmp_path / "p.json").write_text(json.dumps(document))
+    page.goto(studio.url("file", path="p.json"))
+    node(page, "Select").click()
+    expect(page.get_by_role("gridcell", name="v0", exact=True)).to_be_visible()
+    page.get_by_role("grid").evaluate("grid => grid.scrollLeft = grid.scrollWidth")
+    expect(page.locator("[role=gridcell][aria-colindex='120']")).to_have_text("v119")
+    page.get_by_role("tab", name="Columns").click()
+    expect(page.locator(".profile tbody tr").first).to_contain_text("v0")
+    page.locator(".profile").evaluate("list => list.scrollTop = list.scrollHeight")
+    expect(page.locator(".profile tbody tr").last).to_contain_text("v119")
+    page.get_by_role("button", name="100 more").click()
+    expect(box(page, "Columns 120")).to_have_text("c119")

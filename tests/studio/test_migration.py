@@ -54,6 +54,16 @@ def test_kept_designs_convert_as_the_export_does_and_hold_no_secret(studio, tmp_
     assert studio.get("migration/job", folder="direct", job="LoadOrders")["original"] is None
 
 
+def test_a_large_estate_is_converted_in_another_process(studio, monkeypatch):
+    monkeypatch.setattr("levada.studio.migration.converting.FEWEST_TO_SHARE", 2)
+    Path("json.py").write_text("raise SystemExit('a project file stood in for a module')")
+    drop(studio, orders_job(derivation="raw.name"), nightly())
+    assert statuses(studio) == {"LoadOrders": "converted", "Nightly": "converted"}
+    Path(FOLDER, "overrides.yaml").write_text("- {job: LoadOrders}")
+    with pytest.raises(Refused, match=r"overrides\.yaml:1.*an entry names one expression"):
+        studio.post("migration/convert", folder=FOLDER)
+
+
 def test_each_converted_part_names_its_stage(studio):
     drop(studio, orders_job())
     shown = studio.get("migration/job", **JOB)

@@ -28,10 +28,11 @@ def preview(studio, written, *pointer, **more):
     return studio.post("pipelines/preview", **written, pointer=pointer, **more)
 
 
-def test_opening_and_saving_a_conformance_document_changes_no_byte(studio, tmp_path):
+@pytest.mark.parametrize("every", [8, pytest.param(1, marks=pytest.mark.slow)])
+def test_opening_and_saving_a_conformance_document_changes_no_byte(studio, tmp_path, every):
     documents = sorted(CASES.glob("*/pipeline.*"))
     assert len(documents) > 80
-    for document in documents:
+    for document in documents[::every]:
         copy = tmp_path / f"{document.parent.name}{document.suffix}"
         copy.write_bytes(document.read_bytes())
         opened = studio.get("files/read", path=copy.name)

@@ -56,7 +56,7 @@ export function Canvas({ graph, selected, problems, traced, isEditable, sideOf, 
   const [dragged, setDragged] = useState({ shape, places: new Map<string, XYPosition>() });
   const placeOf = (id: string) =>
     (dragged.shape === shape && dragged.places.get(keyOf(id))) || places.get(id) || { x: 0, y: 0 };
-  const frame = useFraming(
+  const { frame, isFarTooLarge } = useFraming(
     sizes.map((each) => ({ ...each, ...placeOf(each.id) })),
     shape,
     selected?.id,
@@ -207,7 +207,7 @@ export function Canvas({ graph, selected, problems, traced, isEditable, sideOf, 
             <Network style={{ fill: "none" }} />
           </ControlButton>
         </Controls>
-        {parts.length > 24 && (
+        {isFarTooLarge && (
           <MiniMap
             pannable
             nodeColor="var(--border-strong)"

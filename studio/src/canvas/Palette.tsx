@@ -49,7 +49,7 @@ function offersOf(definitions: Definitions, files: ProjectFile[]): Offer[] {
   };
   const data = files.flatMap(({ path, format: kind }) =>
     kind && !nameOf(path).startsWith("part-")
-      ? { kind, label: nameOf(path), help: path, value: { format: kind, path } }
+      ? { kind, label: nameOf(path).includes(".") ? nameOf(path) : path, help: path, value: { format: kind, path } }
       : [],
   );
   const beside = BESIDE_RULES.map(([label, place, help], at): Offer => {

@@ -12,12 +12,13 @@ export function useFraming(boxes: Box[], shape: string, selected?: string) {
   const [width, height] = [useViewportStore((state) => state.width), useViewportStore((state) => state.height)];
   const wasFramed = useRef(false);
 
+  const [left, top] = [Math.min(...boxes.map((box) => box.x)), Math.min(...boxes.map((box) => box.y))];
+  const across = Math.max(...boxes.map((box) => box.x + box.width)) - left;
+  const down = Math.max(...boxes.map((box) => box.y + box.height)) - top;
+  const whole = Math.min(1, (width - 2 * MARGIN) / across, (height - MARGIN) / down);
+
   function frame(mayZoom = true) {
     if (!boxes.length || !width || !height || !isReady) return;
-    const [left, top] = [Math.min(...boxes.map((box) => box.x)), Math.min(...boxes.map((box) => box.y))];
-    const across = Math.max(...boxes.map((box) => box.x + box.width)) - left;
-    const down = Math.max(...boxes.map((box) => box.y + box.height)) - top;
-    const whole = Math.min(1, (width - 2 * MARGIN) / across, (height - MARGIN) / down);
     const isFirst = !wasFramed.current;
     wasFramed.current = true;
     if (mayZoom && whole >= LEGIBLE_ZOOM)
@@ -46,5 +47,5 @@ export function useFraming(boxes: Box[], shape: string, selected?: string) {
   useEffect(() => void reframe(true), [shape, width, height, isReady]);
   // biome-ignore lint/correctness/useExhaustiveDependencies: as above
   useEffect(() => void reframe(false), [selected]);
-  return frame;
+  return { frame, isFarTooLarge: boxes.length > 0 && width > 0 && whole < LEGIBLE_ZOOM / 2 };
 }

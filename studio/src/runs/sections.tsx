@@ -25,7 +25,8 @@ function Table({ children }: { children: ReactNode }) {
   );
 }
 
-export function Rules({ rules }: { rules: RuleResult[] }) {
+export function Rules({ rules: written }: { rules: RuleResult[] }) {
+  const rules = written.toSorted((a, b) => Number(a.severity === "pass") - Number(b.severity === "pass"));
   const first = rules.findIndex((rule) => rule.sample_rows?.length);
   return (
     <Section title="Rules" count={rules.length}>

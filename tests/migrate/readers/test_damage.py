@@ -13,6 +13,8 @@ from tests.migrate.readers.containers import archive, flow, isx_member, node, sa
 from tests.migrate.readers.test_classic import orders
 from tests.migrate.readers.test_cloud import nightly, totals
 
+SEEDS = pytest.mark.parametrize("seeds", [range(60), pytest.param(range(60, 300), marks=pytest.mark.slow)])
+
 
 def outline(path) -> list[object]:
     """For each job, how many stages and links it has."""
@@ -36,9 +38,10 @@ def mutated(text: str, chance: random.Random) -> str:
 
 
 @pytest.mark.parametrize(("saved", "start"), [(dsx, "BEGIN DSJOB\n   Id"), (xml, "<Job ")])
-def test_a_damaged_job_is_whole_or_refused_and_its_neighbours_are_read(tmp_path, saved, start):
+@SEEDS
+def test_a_damaged_job_is_whole_or_refused_and_its_neighbours_are_read(tmp_path, saved, start, seeds):
     head, first, middle, last = saved(orders("A"), orders("B"), orders("C")).split(start)
-    for seed in range(300):
+    for seed in seeds:
         text = head + start + first + mutated(start + middle, random.Random(seed)) + start + last
         before, *damaged, after = outline(save(tmp_path / "a", text))
         assert before == after == (5, 4), seed
@@ -49,15 +52,17 @@ def test_a_damaged_job_is_whole_or_refused_and_its_neighbours_are_read(tmp_path,
 @pytest.mark.parametrize(
     ("text", "whole"), [(isx_member(orders()), (5, 4)), (json.dumps(totals(), indent=1), (3, 2))], ids=["isx", "json"]
 )
-def test_a_damaged_member_is_whole_or_refused(tmp_path, text, whole):
-    for seed in range(300):
+@SEEDS
+def test_a_damaged_member_is_whole_or_refused(tmp_path, text, whole, seeds):
+    for seed in seeds:
         (read,) = outline(save(tmp_path / "a", mutated(text, random.Random(seed))))
         assert read == whole or isinstance(read, Unreadable), seed
 
 
 @pytest.mark.parametrize("build", [totals, nightly])
-def test_json_values_of_the_wrong_type(tmp_path, build):
-    for seed in range(300):
+@SEEDS
+def test_json_values_of_the_wrong_type(tmp_path, build, seeds):
+    for seed in seeds:
         chance, document = random.Random(seed), build()
         holders = [document]
         for holder in holders:

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct, structs
-from sqlglot import exp
-from sqlglot.tokenizer_core import Token, TokenType
 
 from levada.errors import LevadaError
 from levada.migrate.agents import guards
@@ -22,12 +20,13 @@ from levada.migrate.model import Type
 from levada.migrate.verify.values import type_of
 from levada.sql import types
 from levada.sql.registry import all_functions
-from levada.sql.syntax.lexer import is_name, key, tokenize
+from levada.sql.syntax import trees
+from levada.sql.syntax.lexer import Token, tokenize
 from levada.sql.syntax.parse import parse_expression, parse_type
 
 RESULT = "_result"
 _TYPES: dict[types.DataType, Type] = {types.BOOLEAN: BOOLEAN, types.TIMESTAMP: MICRO_TIMESTAMP}
-_WHOLE = (exp.Column, exp.Literal, exp.Case, exp.Cast, exp.Paren, exp.Null, exp.Boolean)
+_WHOLE = (trees.Name, trees.Constant, trees.Number, trees.Case, trees.Cast, trees.Parenthesized, trees.Function)
 
 
 class Formula(Struct, kw_only=True):
@@ -100,10 +99,9 @@ def formula_of(question: Question, answer: Answer) -> Formula:
         tree = parse_expression(answer.sql)
         _check_is_of_one_row(tree)
         pieces = _pieces(answer.sql, tree, names)
-        is_whole = isinstance(tree, _WHOLE) or (isinstance(tree, exp.Anonymous) and not tree.args.get("is_syntax"))
         known = all_functions()
         formula = Formula(
-            pieces=pieces if is_whole else ["(", *pieces, ")"],
+            pieces=pieces if isinstance(tree, _WHOLE) else ["(", *pieces, ")"],
             arguments=names if is_routine else list({e.name: e for e in pieces if isinstance(e, Slot)}.values()),
             is_volatile=any(known[name].volatile for name in _calls(tree) if name in known),
         )
@@ -121,30 +119,32 @@ def _argument(written: str) -> Slot:
     return Slot(name=name, type=declared_type(given, NULL.type, f"the argument {name}"))
 
 
-def _calls(tree: exp.Expr) -> list[str]:
-    return [each.name.lower() for each in tree.find_all(exp.Anonymous)]
+def _calls(tree: trees.Tree) -> list[str]:
+    return [each.name for each in trees.walk(tree) if isinstance(each, trees.Function)]
 
 
-def _check_is_of_one_row(tree: exp.Expr) -> None:
-    if isinstance(tree, exp.Alias | exp.Aliases) or tree.find(exp.Query, exp.Star):
+def _check_is_of_one_row(tree: trees.Tree) -> None:
+    if isinstance(tree, trees.Aliased) or any(
+        isinstance(each, trees.Subquery | trees.Star) for each in trees.walk(tree)
+    ):
         raise RefusedError("compilation", "the answer is one expression, with no alias, query or * in it")
-    guards.check_functions(tree)
+    guards.check_functions(trees.walk(tree))
     known = all_functions()
     if name := next((each for each in _calls(tree) if each in known and known[each].kind != "scalar"), None):
         raise RefusedError("semantic", f"{name} works over several rows, and an expression gives one value for one row")
 
 
-def _pieces(sql: str, tree: exp.Expr, names: Sequence[Slot]) -> list[str | Slot]:
+def _pieces(sql: str, tree: trees.Tree, names: Sequence[Slot]) -> list[str | Slot]:
     """Without comments. A lambda's parameters get names of their own, so that they hide no column."""
     known = {each.name.lower(): each for each in names}
     short = [each.name.lower().rpartition(".")[2] for each in names]
     known = {name: each for name, each in zip(short, names, strict=True) if short.count(name) == 1} | known
-    local = {each.name.lower() for node in tree.find_all(exp.Lambda) for each in node.expressions}
+    local = {each.lower() for node in trees.walk(tree) if isinstance(node, trees.Lambda) for each in node.parameters}
     tokens, pieces, at = tokenize(sql), list[str | Slot](), 0
     while at < len(tokens):
         token, width = tokens[at], 1
-        gap = sql[tokens[at - 1].end + 1 : token.start] if at else ""
-        piece: str | Slot = sql[token.start : token.end + 1]
+        gap = sql[tokens[at - 1].end : token.start] if at else ""
+        piece: str | Slot = sql[token.start : token.end]
         if _starts_a_name(tokens, at):
             dotted = [each.text.lower() for each in tokens[at : at + 3]]
             if dotted[0] in local and "".join(dotted) not in known:
@@ -160,13 +160,13 @@ def _pieces(sql: str, tree: exp.Expr, names: Sequence[Slot]) -> list[str | Slot]
 
 def _starts_a_name(tokens: list[Token], at: int) -> bool:
     """A variable may be called `date` or `year`, as a type, a function or a unit is."""
-    before = [key(each) for each in tokens[max(at - 2, 0) : at]]
+    before = [each.key for each in tokens[max(at - 2, 0) : at]]
     after = tokens[at + 1] if at + 1 < len(tokens) else None
-    follows_value = at > 0 and tokens[at - 1].token_type in (TokenType.NUMBER, TokenType.STRING)
+    follows_value = at > 0 and tokens[at - 1].kind in ("number", "string")
     return (
-        is_name(tokens[at])
+        tokens[at].is_name
         and before[-1:] not in (["AS"], ["::"], ["."])
         and before != ["EXTRACT", "("]
         and not follows_value
-        and not (after and after.token_type in (TokenType.L_PAREN, TokenType.STRING))
+        and not (after and (after.key == "(" or after.kind == "string"))
     )

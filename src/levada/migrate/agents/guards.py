@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
 
 from levada.errors import LevadaError, Problem, suggestion
 from levada.migrate.agents.questions import RefusedError
@@ -19,8 +18,10 @@ from levada.portable.placeholders import PLACEHOLDER
 from levada.spec import Option, options_of
 from levada.sql.binding.missing_functions import is_spark_only
 from levada.sql.registry import all_functions
-from levada.sql.syntax.lexer import is_name, key, tokenize
+from levada.sql.syntax import trees
+from levada.sql.syntax.lexer import tokenize
 from levada.sql.syntax.parse import parse_query
+from levada.sql.syntax.queries import trees_in
 
 _ALLOWED = """select with_column filter drop rename cast fill_na drop_nulls distinct keep_first keep_last limit group_by
     join lookup union unpivot change_capture fold require sql"""
@@ -139,19 +140,19 @@ def _common_tables(node: exp.Expr) -> Iterator[str]:
 def check_sql(text: str, is_query: bool = False) -> None:
     tokens = tokenize(text)
     for before, token, after in zip([None, *tokens], tokens, [*tokens[1:], None], strict=False):
-        if after and after.token_type == TokenType.L_PAREN and token.text.lower() in _REFLECTION:
+        if after and after.key == "(" and token.text.lower() in _REFLECTION:
             raise RefusedError("metadata", f"{token.text} calls Java code, which an answer cannot")
-        opens = before is not None and before.token_type == TokenType.L_PAREN
-        starts_query = key(token) in ("SELECT", "FROM", "TABLE", "VALUES", "WITH") and (opens or not before)
-        if not is_query and starts_query and after and (is_name(after) or key(token) == "SELECT"):
+        opens = before is not None and before.key == "("
+        starts_query = token.key in ("SELECT", "FROM", "TABLE", "VALUES", "WITH") and (opens or not before)
+        if not is_query and starts_query and after and (after.is_name or token.key == "SELECT"):
             raise RefusedError("metadata", f"an expression cannot hold a query. {_ONLY_WITHIN}")
     if is_query:
-        check_functions(parse_query(text))
+        check_functions(trees_in(parse_query(text)))
 
 
-def check_functions(tree: exp.Expr) -> None:
+def check_functions(parts: Iterable[trees.Tree]) -> None:
     known = all_functions()
-    for name in (each.name.lower() for each in tree.find_all(exp.Anonymous) if not each.args.get("is_syntax")):
+    for name in (each.name for each in parts if isinstance(each, trees.Function)):
         if is_spark_only(name) and name not in known:
             raise RefusedError("compilation", f"the function {name} runs only on Spark, so it cannot be checked")
         if name not in known and name != "struct":

@@ -85,8 +85,9 @@ def add(project: Project, asked: Adding) -> object:
 
 @area.post("convert")
 def convert(project: Project, asked: Named) -> object:
-    result = _estate(project, asked.folder).convert()
-    return {"kept": result.kept, "warnings": result.warnings}
+    from levada.studio.migration.converting import converted
+
+    return converted(project, _estate(project, asked.folder))
 
 
 @area.get("estate")

@@ -112,14 +112,14 @@ class Estate:
                 replaced += [job.name] * (folder.lower() in known)
         return replaced
 
-    def convert(self) -> Conversion:
+    def convert(self, workers: int = 1) -> Conversion:
         with writing:
             if not (folders := self.designs.folders()):
                 hint = "Parameter sets, routines and containers are converted with the jobs that use them."
                 raise LevadaError(f"there is no job in {self.name}", hint=hint)
             work = ((self.designs.job(each), each) for each in folders)
             assistant = self.assistant()
-            result = self.write(reported_estate(work, self.library(), assistant=assistant))
+            result = self.write(reported_estate(work, self.library(), workers, assistant))
             assistant.warn_of_unmatched((each.name for each in result.jobs), is_whole_estate=True)
             return structs.replace(result, warnings=assistant.warnings)
 

@@ -8,6 +8,7 @@ import sqlite3
 import threading
 import time
 import uuid
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -60,6 +61,7 @@ class Database:
         self._lock = threading.Lock()
         try:
             self._connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
+            weakref.finalize(self, self._connection.close)
             self._connection.executescript(_SCHEMA + "pragma synchronous = normal; pragma secure_delete = on;")
         except sqlite3.DatabaseError as error:
             raise LevadaError(f"cannot open {path}: {error}", hint="Name another folder with --data.") from None
