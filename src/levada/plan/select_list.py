@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from sqlglot import exp
-
 from levada.errors import LevadaError
 from levada.plan.build import Output, named
 from levada.plan.nodes import Item
-from levada.sql.binding.bind import Binder, is_star, written_name
+from levada.sql.binding.bind import Binder, written_name
 from levada.sql.binding.naming import generated_name
 from levada.sql.binding.scope import Scope
 from levada.sql.expressions import Call, Column, Expr, children, walk
+from levada.sql.syntax import trees
 from levada.sql.types import ArrayType, StructType
 
 
-def select_item(node: exp.Expr, scope: Scope, text: str | None = None) -> list[Output]:
+def select_item(node: trees.Tree, scope: Scope, text: str | None = None) -> list[Output]:
     """One item's outputs. Its alias becomes visible to later items through `scope`."""
     binder = Binder(scope)
-    if is_star(node):
+    if isinstance(node, trees.Star):
         return [_output(value, written_name(node, value) or "", None) for value in binder.star(node)]
-    aliases = [each.name for each in node.expressions] if isinstance(node, exp.Aliases) else []
-    aliases += [node.alias] if isinstance(node, exp.Alias) else []
-    value = binder.bind(node.this if aliases else node)
+    aliases = list(node.names) if isinstance(node, trees.Aliased) else []
+    value = binder.bind(node.unalias())
     _check_aliases_used(value, scope)
     if isinstance(value, Call) and value.kind == "generator":
         item = generated(value, aliases, text)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from levada.plan import build
 from levada.plan.lowering import Context, Distinct, NeedsDataError, Step, step
 from levada.plan.nodes import Item, Node, Pivot
-from levada.plan.query import pivot_items
+from levada.plan.pivoting import pivot_items
 from levada.spec import Spec, Sql, Text
 from levada.sql import types
 from levada.sql.binding.coercion import cast

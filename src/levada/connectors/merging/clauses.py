@@ -6,12 +6,11 @@ import re
 from typing import Literal
 
 from msgspec import Struct
-from sqlglot.tokenizer_core import Token
 
 from levada.errors import LevadaError, located
 from levada.portable.placeholders import PLACEHOLDER
 from levada.spec import Sql
-from levada.sql.syntax.lexer import is_name, key, tokenize, unexpected
+from levada.sql.syntax.lexer import Token, tokenize, unexpected
 
 Group = Literal["MATCHED", "NOT MATCHED", "NOT MATCHED BY SOURCE"]
 GROUPS: tuple[Group, ...] = ("MATCHED", "NOT MATCHED", "NOT MATCHED BY SOURCE")
@@ -67,7 +66,7 @@ class _Parser:
 
     def _take(self, phrase: str) -> bool:
         words = phrase.split()
-        if found := [key(each) for each in self._rest[: len(words)]] == words:
+        if found := [each.key for each in self._rest[: len(words)]] == words:
             del self._rest[: len(words)]
         return found
 
@@ -122,7 +121,7 @@ class _Parser:
     def _name(self) -> list[str]:
         parts: list[str] = []
         while not parts or self._take("."):
-            if not self._rest or not is_name(self._rest[0]):
+            if not self._rest or not self._rest[0].is_name:
                 raise self._stuck()
             parts.append(self._rest.pop(0).text)
         return parts
@@ -131,7 +130,7 @@ class _Parser:
         count = _length(self._rest, ends)
         if not count:
             raise self._stuck()
-        span = slice(self._rest[0].start, self._rest[count - 1].end + 1)
+        span = slice(self._rest[0].start, self._rest[count - 1].end)
         del self._rest[:count]
         piece = Sql(self._text[span])
         piece.location = self._text.location
@@ -144,7 +143,7 @@ def _length(tokens: list[Token], ends: tuple[str, ...]) -> int:
     """How many tokens come before the first of `ends` that is outside any brackets or CASE."""
     closers: list[str] = []
     for at, token in enumerate(tokens):
-        word = "" if at and key(tokens[at - 1]) == "." else key(token)
+        word = "" if at and tokens[at - 1].key == "." else token.key
         if closers and word == closers[-1]:
             closers.pop()
         elif not closers and word in ends:

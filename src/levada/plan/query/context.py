@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from msgspec import Struct, structs
-from sqlglot import exp
 
 from levada.errors import UnsupportedError
 from levada.plan.nodes import Node
 from levada.sql.binding.bind import Binder
 from levada.sql.binding.scope import Scope
 from levada.sql.expressions import Expr
+from levada.sql.syntax import trees
 
 Tables = Callable[[str], Node]
 """Finds a view by its dotted name, or raises an error that says why not."""
@@ -21,11 +21,11 @@ _CLAUSE_NAMES = {"sample": "TABLESAMPLE", "version": "time travel", "recursive":
 
 class Context(Struct, frozen=True):
     tables: Tables
-    planner: Callable[[exp.Expr, Context], Node]
+    planner: Callable[[trees.Query, Context], Node]
     outer: Scope | None = None
     """The enclosing query's names. It records which of them are used."""
 
-    def plan(self, query: exp.Expr) -> Node:
+    def plan(self, query: trees.Query) -> Node:
         return self.planner(query, self)
 
     def inside(self, outer: Scope) -> Context:
@@ -39,11 +39,11 @@ class Context(Struct, frozen=True):
         hidden = [column for source in sources for column in source.hidden]
         return Scope(columns, hidden, self.outer, lambda query, outer: self.inside(outer).plan(query))
 
-    def bind(self, node: exp.Expr, *sources: Node) -> Expr:
+    def bind(self, node: trees.Tree, *sources: Node) -> Expr:
         return Binder(self.scope(*sources)).bind(node)
 
 
-def only_clauses(node: exp.Expr, *handled: str) -> None:
+def only_clauses(node: trees.Query, *handled: str) -> None:
     """Refuse any other clause of `node`, so that none is ever ignored."""
     for key, value in node.args.items():
         if value and key not in handled:

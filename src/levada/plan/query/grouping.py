@@ -17,14 +17,18 @@ from levada.sql.binding.scope import Scope
 from levada.sql.binding.sorting import holds_map
 from levada.sql.expressions import Call, Column, Expr, Literal, Subquery, columns_in, has_aggregate, substitute
 from levada.sql.registry import call
+from levada.sql.syntax import trees
+from levada.sql.syntax.queries import tree_of
 
 _MAX_CUBE_KEYS = 12
 Keys = tuple[Column, ...]
 
 
-def position(node: exp.Expr, count: int, clause: str) -> int | None:
+def position(node: trees.Tree, count: int, clause: str) -> int | None:
     """The index of the select item that a plain number stands for."""
-    if not (isinstance(node, exp.Literal | exp.Neg) and node.is_int) or abs(number := int(node.to_py())) >= 2**31:
+    if not isinstance(node, trees.Number) or node.suffix or not node.digits.lstrip("-").isdigit():
+        return None
+    if abs(number := int(node.digits[:20])) >= 2**31:
         return None
     if not 1 <= number <= count:
         raise LevadaError(f"{clause} {number} is not a position in the select list, which has {count} item(s)")
@@ -59,7 +63,7 @@ class Grouping:
         parts = [*clause.expressions, *suffixes]
         if not any(isinstance(each, exp.Rollup | exp.Cube | exp.GroupingSets) for each in parts):
             for each in parts:
-                self._key(self._bind(each))
+                self._key(self._bind(tree_of(each)))
             return None
         if suffixes:
             listed = [self._set(each) for each in clause.expressions]
@@ -79,11 +83,10 @@ class Grouping:
         return [self._set(node)]
 
     def _set(self, node: exp.Expr) -> Keys:
-        members = node.expressions if isinstance(node, exp.Tuple) else [node]
-        return tuple(self._key(self._bind(each)) for each in members)
+        return tuple(self._key(self._bind(each)) for each in trees.members(tree_of(node)))
 
-    def _bind(self, node: exp.Expr) -> Expr:
-        at = position(node.unnest() if isinstance(node, exp.Paren) else node, len(self._selected), "GROUP BY")
+    def _bind(self, node: trees.Tree) -> Expr:
+        at = position(node.bare(), len(self._selected), "GROUP BY")
         return self._binder.bind(node) if at is None else self._selected[at]
 
     def _key(self, value: Expr) -> Column:

@@ -8,37 +8,32 @@ from sqlglot import exp
 
 from levada.errors import LevadaError
 from levada.sql.binding.bind import Binder
-from levada.sql.binding.clauses import CLAUSES
 from levada.sql.binding.scope import Scope
 from levada.sql.expressions import Expr
 from levada.sql.registry import lookup
+from levada.sql.syntax import trees
+from levada.sql.syntax.queries import tree_of
 
 _OUTPUT_MARK = "\0"
 
 
 def bind_with_outputs(node: exp.Expr, scope: Scope, outputs: Sequence[tuple[str, Expr]]) -> Expr:
-    node = node.copy()
-    for each in node.walk(prune=_reads_inputs):
-        if not isinstance(each, exp.Column) or (each.table and scope.of_table(each.parts[0].name)):
-            continue
-        first = each.parts[0]
-        found = {value for name, value in outputs if name.lower() == first.name.lower()}
+    def marked(tree: trees.Tree) -> trees.Tree:
+        if not isinstance(tree, trees.Name):
+            return tree if _reads_inputs(tree) else trees.map_parts(tree, marked)
+        first, *fields = tree.path
+        found = {value for name, value in outputs if name.lower() == first.lower()}
+        if not found or (fields and scope.of_table(first)):
+            return tree
         if len(found) > 1:
-            raise LevadaError(f'the name "{first.name}" is ambiguous: more than one column has it')
-        if found:
-            first.set("this", _OUTPUT_MARK + first.name.lower())
-            scope.aliases[first.name] = found.pop()
-    return Binder(scope).bind(node)
+            raise LevadaError(f'the name "{first}" is ambiguous: more than one column has it')
+        scope.aliases[_OUTPUT_MARK + first.lower()] = found.pop()
+        return trees.Name((_OUTPUT_MARK + first, *fields))
+
+    return Binder(scope).bind(marked(tree_of(node)))
 
 
-def _reads_inputs(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Query):
-        return True
-    inner = outer = node
-    while isinstance(inner, CLAUSES):
-        inner = inner.this
-    while isinstance(outer.parent, CLAUSES) and outer.arg_key == "this":
-        outer = outer.parent
-    if isinstance(outer, exp.Window) or not isinstance(inner, exp.Anonymous):
+def _reads_inputs(tree: trees.Tree) -> bool:
+    if not isinstance(tree, trees.Function) or tree.window or tree.name == "struct":
         return False
-    return inner.name.lower() != "struct" and lookup(inner.name.lower()).kind == "aggregate"
+    return lookup(tree.name).kind == "aggregate"

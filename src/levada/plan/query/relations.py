@@ -20,6 +20,8 @@ from levada.sql.binding.scope import Scope
 from levada.sql.database import constant
 from levada.sql.expressions import TRUE, Call, Column, columns_in
 from levada.sql.forms import native
+from levada.sql.syntax import trees
+from levada.sql.syntax.queries import Written, tree_of
 
 _SUFFIXES = ("alias", "joins", "pivots", "laterals")
 _JOIN_KINDS: dict[str, JoinKind] = {
@@ -41,7 +43,7 @@ def relation(node: exp.Expr, context: Context, *handled: str) -> Node:
     """One item of a FROM clause. The caller deals with the `handled` clauses."""
     handled += _SUFFIXES
     match node:
-        case exp.Table(this=exp.Func()) | exp.Lateral(this=exp.Func()):
+        case exp.Table(this=Written()) | exp.Lateral(this=Written()):
             only_clauses(node, "this", *handled)
             rows = aliased(_table_function(node.this, context), node)
         case exp.Table():
@@ -86,7 +88,7 @@ def _pivot(rows: Node, node: exp.Expr, context: Context) -> Node:
 
 def _values(node: exp.Values, context: Context) -> Node:
     binder = Binder(context.scope())
-    rows = [[binder.bind(each.unalias()) for each in row.expressions] for row in node.expressions]
+    rows = [[binder.bind(tree_of(each).unalias()) for each in row.expressions] for row in node.expressions]
     for value in itertools.chain(*rows):
         build.check_row_wise(value, "VALUES")
     if len({len(row) for row in rows}) > 1:
@@ -97,9 +99,9 @@ def _values(node: exp.Values, context: Context) -> Node:
 
 
 def _table_function(node: exp.Expr, context: Context) -> Node:
-    if node.name.lower() != "range":
+    if not isinstance(function := tree_of(node), trees.Function) or function.name != "range":
         return build.project(build.one_row(), [generated(_generator(node, context.scope()), [])])
-    numbers = [constant(expect(context.bind(each), types.BIGINT), "range") for each in node.expressions]
+    numbers = [constant(expect(context.bind(each), types.BIGINT), "range") for each in function.arguments]
     if not 1 <= len(numbers) <= 4 or None in numbers or numbers[2:3] == [0]:
         raise LevadaError("range takes an end, or a start, an end and a step that is not 0")
     start, stop, step = (0, numbers[0], 1) if len(numbers) == 1 else (*numbers, 1)[:3]
@@ -107,7 +109,7 @@ def _table_function(node: exp.Expr, context: Context) -> Node:
 
 
 def _generator(node: exp.Expr, scope: Scope) -> Call:
-    value = Binder(scope).bind(node)
+    value = Binder(scope).bind(tree_of(node))
     if not isinstance(value, Call) or value.kind != "generator":
         raise LevadaError(f"{node.name} does not make rows, so it cannot be used as a table")
     return value
@@ -140,7 +142,7 @@ def _join(left: Node, node: exp.Join, context: Context) -> Node:
     elif keys := node.args.get("using"):
         rows = build.join_by_name(left, right, how, [each.name for each in keys])
     else:
-        test = condition(context.bind(node.args["on"], left, right)) if node.args.get("on") else TRUE
+        test = condition(context.bind(tree_of(node.args["on"]), left, right)) if node.args.get("on") else TRUE
         read = {*border.outer_columns, *columns_in(test)} if border.outer_columns else ()
         if lateral := tuple(each for each in (*left.columns, *left.hidden) if each in read):
             # DuckDB takes only simple conditions on a lateral left join, but any filter inside it.

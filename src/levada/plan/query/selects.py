@@ -17,9 +17,8 @@ from levada.plan.query.output_names import bind_with_outputs
 from levada.plan.query.relations import from_clause
 from levada.plan.select_list import select_item
 from levada.sql.binding.bind import condition
-from levada.sql.binding.clauses import sort_key
 from levada.sql.binding.scope import Scope
-from levada.sql.binding.sorting import holds_map
+from levada.sql.binding.sorting import check_sortable, holds_map
 from levada.sql.expressions import (
     TRUE,
     Call,
@@ -35,6 +34,8 @@ from levada.sql.expressions import (
     walk,
 )
 from levada.sql.registry import call
+from levada.sql.syntax import trees
+from levada.sql.syntax.queries import tree_of, trees_in
 
 ORDER_CLAUSES = ("order", "sort", "cluster", "distribute")
 SELECT_CLAUSES = (
@@ -46,14 +47,16 @@ SELECT_CLAUSES = (
 def select(query: exp.Select, context: Context) -> Node:
     rows = from_clause(query, context)
     if where := query.args.get("where"):
-        rows = build.filter_rows(rows, condition(context.bind(where.this, rows)))
+        rows = build.filter_rows(rows, condition(context.bind(tree_of(where.this), rows)))
     scope = context.scope(rows)
-    scope.windows = {each.name.lower(): each for each in query.args.get("windows") or ()}
+    for each in map(tree_of, query.args.get("windows") or ()):
+        if isinstance(window := each.unalias(), trees.Window):
+            scope.windows[trees.alias_of(each).lower()] = window
     group, having = query.args.get("group"), query.args.get("having")
     if group:
         _refuse_time_windows(group)
         scope.aliases["grouping__id"] = call("grouping_id")
-    items = _items([output for node in query.expressions for output in select_item(node, scope)])
+    items = _items([output for node in query.expressions for output in select_item(tree_of(node), scope)])
     outputs, values = item_columns(items), [item.value for item in items]
     qualified, keys = _qualify(query, scope, items), _sort_keys(query, scope, items)
 
@@ -77,8 +80,8 @@ def select(query: exp.Select, context: Context) -> Node:
 
 def _refuse_time_windows(group: exp.Expr) -> None:
     """Before the select list is bound, where the column that they add would seem to be missing."""
-    for key in group.find_all(exp.Anonymous):
-        if key.name in ("window", "session_window"):
+    for key in trees_in(group):
+        if isinstance(key, trees.Function) and key.name in ("window", "session_window"):
             raise UnsupportedError(f"the embedded engine has no function {key.name}")
 
 
@@ -155,16 +158,21 @@ def _sort_keys(query: exp.Expr, scope: Scope, items: Sequence[Item]) -> list[Sor
         for node in clause.expressions:
             term = node.this if isinstance(node, exp.Ordered) else node
             values: Sequence[Expr] = outputs
-            if (at := position(term, len(outputs), "ORDER BY")) is not None:
-                values = [outputs[at]]
-            elif not (isinstance(term, exp.Var) and term.name.upper() == "ALL"):
-                values = [bind_with_outputs(term, scope, named)]
+            if len(clause.expressions) > 1 or not _means_all(tree_of(term), scope, outputs):
+                at = position(tree_of(term), len(outputs), "ORDER BY")
+                values = [bind_with_outputs(term, scope, named) if at is None else outputs[at]]
             if not isinstance(clause, exp.Distribute):
-                keys += [sort_key(node, each) for each in values]
+                descending, nulls_first = bool(node.args.get("desc")), bool(node.args.get("nulls_first", True))
+                keys += [SortKey(check_sortable(each), descending, nulls_first) for each in values]
     for part in walk(*(key.value for key in keys)):
         if is_windowed(part) or (isinstance(part, Subquery) and part.outer_columns):
             raise LevadaError("ORDER BY cannot hold a window or a correlated subquery", hint="Select it first.")
     return keys
+
+
+def _means_all(key: trees.Tree, scope: Scope, outputs: Sequence[Column]) -> bool:
+    is_a_column = scope.named("all") or any(each.name.lower() == "all" for each in outputs)
+    return isinstance(key, trees.Name) and ".".join(key.path).lower() == "all" and not is_a_column
 
 
 def _sorted(rows: Node, keys: Sequence[SortKey], outputs: Sequence[Column]) -> Node:

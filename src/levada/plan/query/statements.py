@@ -9,13 +9,12 @@ from sqlglot import exp
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node
-from levada.plan.query.context import Context, Tables, only_clauses
+from levada.plan.query.context import Context, only_clauses
 from levada.plan.query.relations import aliased, relation
 from levada.plan.query.selects import ORDER_CLAUSES, SELECT_CLAUSES, check_comparable, ordered, select
 from levada.sql import types
-from levada.sql.binding.scope import Scope
 from levada.sql.database import constant, is_constant
-from levada.sql.syntax.parse import parse_query
+from levada.sql.syntax.queries import tree_of
 
 _AROUND = ("with_", "limit", "offset", *ORDER_CLAUSES)
 _OPERATORS: dict[type[exp.Expr], Literal["union", "intersect", "except"]] = {
@@ -25,19 +24,7 @@ _OPERATORS: dict[type[exp.Expr], Literal["union", "intersect", "except"]] = {
 }
 
 
-def scope_of(source: Node, tables: Tables) -> Scope:
-    """The scope of an expression over `source`, whose subqueries may read `tables`."""
-    return Context(tables, _query).scope(source)
-
-
-def plan_query(text: str, tables: Tables) -> Node:
-    tree = parse_query(text)
-    if not isinstance(tree, exp.Query | exp.Values):
-        raise LevadaError("this SQL must be a query, such as SELECT", hint="Use an output to write data.")
-    return _query(tree, Context(tables, _query))
-
-
-def _query(node: exp.Expr, context: Context) -> Node:
+def planned(node: exp.Expr, context: Context) -> Node:
     if definitions := node.args.get("with_"):
         only_clauses(definitions, "expressions")
         names = [each.alias.lower() for each in definitions.expressions]
@@ -81,7 +68,7 @@ def _row_count(clause: exp.Expr | None, context: Context) -> int | None:
     if clause is None or (isinstance(clause.expression, exp.Var) and clause.expression.name.upper() == "ALL"):
         return None
     only_clauses(clause, "expression")
-    value = context.bind(clause.expression)
+    value = context.bind(tree_of(clause.expression))
     count = constant(value) if is_constant(value) and value.type == types.INT else None
     if count is None or count < 0:
         raise LevadaError(f"{clause.key.upper()} needs a constant int that is not negative")

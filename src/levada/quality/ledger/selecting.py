@@ -20,7 +20,7 @@ from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.database import Connection, register_arrow_functions
 from levada.sql.expressions import Column, has_aggregate, has_window
 from levada.sql.printing.duckdb_text import FAILURE_MARK, Printer, column_name, quote_text
-from levada.sql.syntax.parse import parse_expression
+from levada.sql.syntax.parse import parse_condition
 
 _FIGURES = {"open": "errors", "accepted": "exceptions", "repaired": "repaired"}
 
@@ -102,9 +102,7 @@ def _filtered(rows: str, layout: Layout, selection: Selection, printer: Printer)
     if selection.where is None:
         return rows, tests
     columns = [Column(files.data_type(kind), name) for name, kind in layout.columns]
-    tree = parse_expression(selection.where)
-    if tree.unalias() is not tree:
-        raise LevadaError(f'cannot read this SQL near "{tree.alias}"')
+    tree = parse_condition(selection.where)
     try:
         test = condition(Binder(Scope(columns)).bind(tree))
     except UnknownColumnError as error:

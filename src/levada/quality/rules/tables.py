@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from sqlglot import exp
-
 from levada.connectors.base import Destination
 from levada.errors import LevadaError, located
 from levada.plan import build
@@ -19,6 +17,7 @@ from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.expressions import FALSE, TRUE, Expr, literal
 from levada.sql.registry import call
+from levada.sql.syntax import trees
 from levada.sql.syntax.parse import parse_query, parse_type
 
 _TYPE_ALIASES = {"str": "string", "text": "string", "bool": "boolean"}
@@ -113,15 +112,18 @@ def _as_things(found: Node, subject: Subject) -> Things:
 
 def _is_flag(query: str) -> bool:
     """Whether a numeric answer plainly means yes or no: a CASE, a constant, or whether there are rows at all."""
+    from sqlglot import exp
+
+    from levada.sql.syntax.queries import tree_of, trees_in
+
     tree = parse_query(query)
-    first = tree.selects[0].unalias() if isinstance(tree, exp.Select) else None
-    name = first.name.lower() if isinstance(first, exp.Anonymous) else ""
-    if first is None or name != "count":
-        return isinstance(first, exp.Case | exp.Literal | exp.Cast) or name == "if"
-    return (
-        not tree.find(exp.Where, exp.Join, exp.Having, exp.Subquery, exp.With, exp.Case)
-        and first.expressions[0].is_star
-    )
+    match tree_of(tree.selects[0]).unalias() if isinstance(tree, exp.Select) and tree.selects else None:
+        case trees.Function("count", [trees.Star()], distinct=False, filter=None, window=None):
+            chooses = any(isinstance(each, trees.Case | trees.Subquery) for each in trees_in(tree))
+            return not chooses and not tree.find(exp.Where, exp.Join, exp.Having, exp.Subquery, exp.With)
+        case trees.Case() | trees.Number() | trees.Constant(str()) | trees.Cast() | trees.Function("if"):
+            return True
+    return False
 
 
 @rule("schema")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from msgspec import structs
-from sqlglot import exp
 
 from levada.errors import LevadaError, located
 from levada.plan import build, nodes
@@ -18,7 +17,8 @@ from levada.sql.binding.bind import Binder, condition
 from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.expressions import TRUE, Column, Expr
 from levada.sql.registry import call
-from levada.sql.syntax.parse import parse_expression
+from levada.sql.syntax import trees
+from levada.sql.syntax.parse import parse_condition, parse_expression
 
 
 class Binding:
@@ -40,10 +40,7 @@ class Binding:
     def condition(self, text: str, *sides: Node) -> Expr:
         rows = build.join(sides[0], sides[1], "inner", TRUE) if len(sides) > 1 else sides[0]
         with located(place_of(text)):
-            tree = parse_expression(text)
-            if tree.unalias() is not tree:
-                raise LevadaError(f'cannot read this SQL near "{tree.alias}"')
-            return condition(Binder(self._scope(rows)).bind(tree))
+            return condition(Binder(self._scope(rows)).bind(parse_condition(text)))
 
     def select(
         self, texts: Sequence[str], rows: Node, grouped_by: Sequence[Column] | None = None
@@ -72,7 +69,7 @@ class Binding:
             if not scope.named(text):
                 raise
             return [scope.column(text)]
-        aliased = isinstance(tree, exp.Alias | exp.Aliases)
+        aliased = isinstance(tree, trees.Aliased)
         return [structs.replace(each, aliased=aliased) if isinstance(each, nodes.Item) else each for each in outputs]
 
     def call(self, function: str, arguments: Sequence[Expr], rows: Node) -> Expr:

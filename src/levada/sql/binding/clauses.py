@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import structs
-from sqlglot import exp
-
 from levada.errors import LevadaError, UnsupportedError, suggestion
 from levada.sql import types
 from levada.sql.binding.coercion import cast
@@ -16,10 +13,10 @@ from levada.sql.binding.sorting import check_sortable
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Call, Expr, Frame, Literal, Modifiers, SortKey, Window, literal
 from levada.sql.settings import settings
+from levada.sql.syntax import trees
 from levada.sql.types import DataType, IntervalType
 
-CLAUSES = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
-Bind = Callable[[exp.Expr], Expr]
+Bind = Callable[[trees.Tree], Expr]
 
 _MICROSECONDS_PER_DAY = 86_400_000_000
 _TAKE_AN_ORDER = ("listagg", "string_agg", "mode", "percentile_cont", "percentile_disc")
@@ -29,37 +26,26 @@ _TAKE_A_NULL_RULE = (
 )
 
 
-def sort_key(node: exp.Expr, value: Expr) -> SortKey:
-    """`value`, in the direction that `node` states."""
-    return SortKey(check_sortable(value), bool(node.args.get("desc")), bool(node.args.get("nulls_first", True)))
+def _sort_keys(order: tuple[trees.Ordered, ...], bind: Bind) -> tuple[SortKey, ...]:
+    return tuple(SortKey(check_sortable(bind(key.value)), key.descending, key.nulls_first) for key in order)
 
 
-def sort_keys(order: exp.Expr | None, bind: Bind) -> tuple[SortKey, ...]:
-    return tuple(sort_key(key, bind(key.this)) for key in (order.expressions if order else []))
+def modifiers_of(node: trees.Function, bind: Bind, scope: Scope) -> Modifiers | None:
+    if not (node.distinct or node.order or node.filter or node.nulls or node.window):
+        return None
+    return Modifiers(
+        distinct=node.distinct,
+        ignore_nulls=node.nulls == "IGNORE",
+        respect_nulls=node.nulls == "RESPECT",
+        filter=node.filter and bind(node.filter),
+        order=_sort_keys(node.order, bind),
+        window=node.window and _window(node.window, bind, scope),
+    )
 
 
-def modified_call(node: exp.Expr, bind: Bind, function: Callable[[exp.Expr, Modifiers], Expr], scope: Scope) -> Expr:
-    modifiers = Modifiers()
-    while isinstance(node, CLAUSES):
-        match node:
-            case exp.Window():
-                modifiers = structs.replace(modifiers, window=_window(node, bind, scope))
-            case exp.Filter():
-                modifiers = structs.replace(modifiers, filter=bind(node.expression.this))
-            case exp.WithinGroup():
-                modifiers = structs.replace(modifiers, order=sort_keys(node.expression, bind))
-            case exp.IgnoreNulls():
-                modifiers = structs.replace(modifiers, ignore_nulls=True)
-            case exp.RespectNulls():
-                modifiers = structs.replace(modifiers, respect_nulls=True)
-        node = node.this
-    result = function(node, modifiers)
-    if isinstance(result, Call):
-        _check(result, result.modifiers or modifiers)
-    return result
-
-
-def _check(value: Call, given: Modifiers) -> None:
+def check_modifiers(value: Call) -> None:
+    if (given := value.modifiers) is None:
+        return
     faults = {
         "DISTINCT in a window": given.distinct and given.window,
         "WITHIN GROUP": given.order and value.name not in _TAKE_AN_ORDER,
@@ -72,39 +58,32 @@ def _check(value: Call, given: Modifiers) -> None:
             raise LevadaError(f"{value.name} cannot have {clause}")
 
 
-def _window(node: exp.Expr, bind: Bind, scope: Scope) -> Window:
+def _window(node: trees.Window, bind: Bind, scope: Scope) -> Window:
     seen = set()
-    while name := node.alias.lower():
-        if any(node.args.get(key) for key in ("partition_by", "order", "spec")):
-            raise LevadaError(f'the named window "{name}" cannot be extended')
+    while name := node.name.lower():
         if name not in scope.windows or name in seen:
             raise LevadaError(f'there is no window "{name}"', hint=suggestion(name, scope.windows))
         seen.add(name)
         node = scope.windows[name]
-    partition = tuple(map(bind, node.args.get("partition_by") or ()))
-    order = sort_keys(node.args.get("order"), bind)
-    spec = node.args.get("spec")
-    return Window(partition, order, _frame(spec, order, bind) if spec else None)
+    partition, order = tuple(map(bind, node.partition)), _sort_keys(node.order, bind)
+    return Window(partition, order, _frame(node, order, bind) if node.unit else None)
 
 
-def _frame(spec: exp.Expr, order: tuple[SortKey, ...], bind: Bind) -> Frame:
-    unit = str(spec.args["kind"]).lower()
-    if unit not in ("rows", "range") or spec.args.get("exclude"):
-        raise LevadaError("a window frame is of ROWS or RANGE, and has no EXCLUDE")
+def _frame(node: trees.Window, order: tuple[SortKey, ...], bind: Bind) -> Frame:
+    unit = node.unit.lower()
     bounds: list[Literal | None] = []
-    for end, open_side in (("start", "preceding"), ("end", "following")):
-        bound, side = spec.args.get(end) or "CURRENT ROW", str(spec.args.get(f"{end}_side")).lower()
-        if isinstance(bound, exp.Expr):
-            distance = bind(bound)
+    for bound, end, open_side in zip(node.bounds, ("start", "end"), ("PRECEDING", "FOLLOWING"), strict=True):
+        if bound.distance:
+            distance = bind(bound.distance)
             offset = _row_offset(distance) if unit == "rows" else _range_offset(distance, order)
             number = _number(offset)
-            bounds.append(Literal(offset.type, -number if side == "preceding" else number))
-        elif bound.upper() == "CURRENT ROW":
+            bounds.append(Literal(offset.type, -number if bound.side == "PRECEDING" else number))
+        elif bound.side == "CURRENT":
             bounds.append(literal(0))
-        elif side == open_side:
+        elif bound.side == open_side:
             bounds.append(None)
         else:
-            raise LevadaError(f"a window frame cannot {end} at UNBOUNDED {side.upper()}")
+            raise LevadaError(f"a window frame cannot {end} at UNBOUNDED {bound.side}")
     start, stop = bounds
     if unit == "range" and not order and (start or stop):
         raise LevadaError("a RANGE frame needs an ORDER BY")

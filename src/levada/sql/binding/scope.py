@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from sqlglot import exp
-
 from levada.errors import LevadaError, suggestion
 from levada.sql.expressions import Column, Expr, Relation
+from levada.sql.syntax import trees
 
 
 class UnknownColumnError(LevadaError):
@@ -17,7 +16,7 @@ class UnknownColumnError(LevadaError):
         self.fragment = name
 
 
-QueryPlanner = Callable[[exp.Expr, "Scope"], Relation]
+QueryPlanner = Callable[["trees.Query", "Scope"], Relation]
 _REACH = 2
 """A subquery sees only the query directly around it, which lies beyond an empty scope that records what is used."""
 
@@ -39,7 +38,7 @@ class Scope:
         self.plan_query = plan_query
         self.aliases: dict[str, Expr] = {}
         """Earlier items of the same select list. A column of the same name wins."""
-        self.windows: dict[str, exp.Expr] = {}
+        self.windows: dict[str, trees.Window] = {}
         self.outer_columns: dict[Column, None] = {}
         """The columns of enclosing queries that were used through this scope."""
         self._by_name: dict[str, list[Column]] = {}

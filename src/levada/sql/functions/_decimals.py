@@ -10,11 +10,11 @@ from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.binding.coercion import as_decimal
 from levada.sql.database import is_constant
-from levada.sql.settings import settings
 from levada.sql.expressions import Expr, Literal
 from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, references, stored_as, when
 from levada.sql.functions._integers import HUGEINT
 from levada.sql.functions._number_casts import BIGINT_DIGITS, DOUBLE_DIGITS, number_cast, rescaled, when_short
+from levada.sql.settings import settings
 from levada.sql.types import BIGINT, BOOLEAN, MAX_PRECISION, DataType, DecimalType
 
 _UNSIGNED = types.internal("UHUGEINT")

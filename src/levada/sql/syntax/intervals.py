@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
-
-from sqlglot import TokenType, exp
-from sqlglot.parsers.spark import SparkParser
 
 from levada.errors import LevadaError
 from levada.sql.expressions import Expr, Literal
+from levada.sql.syntax import trees
+from levada.sql.syntax.cursor import Cursor
 from levada.sql.types import INTERVAL_FIELDS, IntervalType
 
 UNIT_SIZES = {
@@ -33,49 +31,37 @@ _FIELD_OF = {"week": "day", "millisecond": "second", "microsecond": "second"}
 _AMOUNT = r"([+-]?)\s*(\d+(?:\.\d{0,9})?|\.\d{1,9})\s+([a-z]+?)s?(?:\s+|$)"
 
 
-class IntervalSyntax(SparkParser):
-    """Where Spark's grammar for intervals differs from SQLGlot's.
+def read_interval(cursor: Cursor) -> trees.Interval | None:
+    """None, with the cursor where it was, if the word INTERVAL here is only a name."""
+    start = cursor.position
+    cursor.advance()
+    amounts = []
+    while amount := _read_amount(cursor):
+        amounts.append(amount)
+    if len(amounts) == 1 and cursor.take("TO"):
+        sign, value, unit = amounts[0]
+        return trees.Interval(value, f"{sign}{unit} to {cursor.name().lower()}")
+    if amounts:
+        return trees.Interval(" ".join(f"{_signed(sign, value)} {unit}" for sign, value, unit in amounts))
+    if cursor.current.kind == "string":
+        return trees.Interval(cursor.advance().text)
+    cursor.move_to(start)
+    return None
 
-    The node holds the amounts and units as one text, or a quoted value and its `unit` of the form `day to second`.
-    """
 
-    def _parse_interval(self, *_args: Any, **_options: Any) -> exp.Interval | None:
-        start = self._index
-        if not self._match(TokenType.INTERVAL):
-            return None
-        amounts = []
-        while amount := self._interval_amount():
-            amounts.append(amount)
-        if len(amounts) == 1 and self._match_text_seq("TO"):
-            sign, value, unit = amounts[0]
-            span = f"{unit} to {self._curr.text.lower()}"
-            self._advance()
-            return exp.Interval(this=exp.Literal.string(value), unit=exp.Literal.string(f"{sign}{span}"))
-        if amounts:
-            text = " ".join(f"{_signed(sign, value)} {unit}" for sign, value, unit in amounts)
-            return exp.Interval(this=exp.Literal.string(text))
-        if self._match(TokenType.STRING):
-            return exp.Interval(this=exp.Literal.string(self._prev.text))
-        self._retreat(start)
-        return None
-
-    def _parse_extract(self) -> exp.Expr:
-        # The field keeps its spelling, which is part of the generated column name.
-        field = self._parse_var_or_string()
-        if not self._match_set((TokenType.FROM, TokenType.COMMA)):
-            self.raise_error("FROM is missing")
-        return exp.Extract(this=field, expression=self._parse_bitwise())
-
-    def _interval_amount(self) -> tuple[str, str, str] | None:
-        start = self._index
-        sign = "-" if self._match_set((TokenType.PLUS, TokenType.DASH)) and self._prev.text == "-" else ""
-        if self._match_set((TokenType.NUMBER, TokenType.STRING)) and self._curr:
-            value, unit = self._prev.text, self._curr.text.lower()
-            if unit.removesuffix("s") in UNIT_SIZES and not re.search("[a-zA-Z]", value):
-                self._advance()
-                return sign, value, unit
-        self._retreat(start)
-        return None
+def _read_amount(cursor: Cursor) -> tuple[str, str, str] | None:
+    start = cursor.position
+    sign = cursor.take("+", "-").strip("+")
+    value, unit = cursor.current, cursor.following.key.lower()
+    if (
+        value.kind in ("number", "string")
+        and unit.removesuffix("s") in UNIT_SIZES
+        and not re.search("[a-zA-Z]", value.text)
+    ):
+        cursor.advance(2)
+        return sign, value.text, unit
+    cursor.move_to(start)
+    return None
 
 
 def _signed(sign: str, value: str) -> str:
@@ -103,12 +89,11 @@ def unit_amounts(text: str) -> list[tuple[str, int]] | None:
     return [(unit, int(Decimal(sign + number) * UNIT_SIZES[unit])) for sign, number, unit in found]
 
 
-def interval_literal(node: exp.Interval) -> Expr:
-    span = node.text("unit").lower()
-    result, count = _spanning(node.name, span) if span else _summed(node.name)
+def interval_literal(node: trees.Interval) -> Expr:
+    result, count = _spanning(node.text, node.span) if node.span else _summed(node.text)
     limit = 2**31 if result.in_months else 2**63
     if not -limit <= count < limit:
-        raise LevadaError(f'the interval "{node.name}" is too long')
+        raise LevadaError(f'the interval "{node.text}" is too long')
     return Literal(result, count)
 
 

@@ -1,11 +1,10 @@
-"""Splits Spark SQL text into SQLGlot's tokens, by Spark's rules for numbers, strings and names."""
+"""Splits Spark SQL text into tokens, by Spark's rules for numbers, strings and names."""
 
 from __future__ import annotations
 
 import re
 
-from sqlglot.dialects.spark import Spark
-from sqlglot.tokenizer_core import Token, TokenType
+from msgspec import Struct
 
 from levada.errors import LevadaError
 
@@ -16,10 +15,8 @@ _QUERY_WORDS = """ALL AND ANTI AS ASC BETWEEN CLUSTER_BY CROSS CUBE DESC DISTINC
     FULL GROUP_BY GROUPING_SETS HAVING IN INNER INTERSECT INTERVAL JOIN LATERAL LEFT LIMIT MINUS NATURAL OFFSET ON
     ORDER_BY OUTER OVER PARTITION_BY PERCENT PIVOT QUALIFY RANGE RECURSIVE RIGHT ROLLUP ROWS SELECT SEMI SORT_BY TABLE
     TABLESAMPLE UNION UNPIVOT USING VALUES VIEW WHERE WINDOW WITH"""
-_KEYWORDS = {word: Spark.Tokenizer.KEYWORDS[word] for word in (each.replace("_", " ") for each in _QUERY_WORDS.split())}
-_SECOND_WORDS = frozenset(each.partition(" ")[2] for each in _KEYWORDS if " " in each)
-_SYMBOLS = {**Spark.Tokenizer.SINGLE_TOKENS, **Spark.Tokenizer.KEYWORDS, "!>": TokenType.LTE, "!<": TokenType.GTE}
-_WITHOUT_KEY = frozenset({TokenType.STRING, TokenType.IDENTIFIER, TokenType.SENTINEL})
+_KEYWORDS = frozenset(each.replace("_", " ") for each in _QUERY_WORDS.split())
+
 _TOKEN = re.compile(
     r"""(?P<blank>\s+|--(?:\\\n|[^\r\n])*)
     |(?P<comment>/\*)
@@ -47,6 +44,21 @@ def unexpected(fragment: str) -> SqlSyntaxError:
     return SqlSyntaxError(f'cannot read this SQL near "{fragment[:60]}"', fragment)
 
 
+class Token(Struct, frozen=True):
+    kind: str
+    """One of word, keyword, quoted, string, number, symbol and end."""
+    text: str
+    key: str
+    """A word in upper case, a number or a symbol; empty for anything in quotes."""
+    start: int
+    end: int
+
+    @property
+    def is_name(self) -> bool:
+        """No word is reserved in Spark."""
+        return self.kind in ("word", "keyword", "quoted") and " " not in self.key
+
+
 def tokenize(text: str) -> list[Token]:
     tokens: list[Token] = []
     position = depth = 0
@@ -58,43 +70,32 @@ def tokenize(text: str) -> list[Token]:
         if found.lastgroup == "comment":
             position = _end_of_comment(text, start)
         elif found.lastgroup != "blank":
-            kind, content = _read(found.lastgroup, found[0])
-            may_end_a_pair = found.lastgroup == "word" and content.upper() in _SECOND_WORDS
-            if may_end_a_pair and tokens and (pair := f"{key(tokens[-1])} {content.upper()}") in _KEYWORDS:
-                kind, content, start = _KEYWORDS[pair], pair, tokens.pop().start
-            tokens.append(Token(kind, content, start=start, end=position - 1))
-            depth += (found[0] == "(") - (found[0] == ")")
+            token = Token(*_read(str(found.lastgroup), found[0]), start, position)
+            if token.key in ("BY", "SETS") and tokens and (pair := f"{tokens[-1].key} {token.key}") in _KEYWORDS:
+                token = Token("keyword", pair, pair, tokens.pop().start, position)
+            tokens.append(token)
+            depth += (token.key == "(") - (token.key == ")")
             if depth > MAX_NESTING:
                 raise LevadaError(f"parentheses nest more than {MAX_NESTING} deep")
     return tokens
 
 
-def key(token: Token) -> str:
-    """A word in upper case or a symbol; empty for anything in quotes, and at the end of the text."""
-    return "" if token.token_type in _WITHOUT_KEY else token.text.upper()
-
-
-def is_name(token: Token) -> bool:
-    """No word is reserved in Spark."""
-    is_keyword = key(token) in _KEYWORDS and " " not in token.text
-    return is_keyword or token.token_type in (TokenType.VAR, TokenType.IDENTIFIER)
-
-
-def _read(group: str | None, source: str) -> tuple[TokenType, str]:
+def _read(group: str, source: str) -> tuple[str, str, str]:
+    """A token's kind, text and key."""
     match group:
         case "raw":
-            return TokenType.STRING, _well_formed(source[2:-1])
+            return "string", _well_formed(source[2:-1]), ""
         case "string":
-            return TokenType.STRING, _well_formed(re.sub(f"(?s){_ESCAPE}|{source[0] * 2}", _unescape, source[1:-1]))
+            content, doubled = source[1:-1], source[0] * 2
+            if "\\" in content or doubled in content:
+                content = re.sub(f"(?s){_ESCAPE}|{doubled}", _unescape, content)
+            return group, _well_formed(content), ""
         case "quoted":
-            return TokenType.IDENTIFIER, _well_formed(source[1:-1].replace("``", "`"))
-        case "number":
-            return TokenType.NUMBER, source
-        case "symbol":
-            return _SYMBOLS[source], source
+            return group, _well_formed(source[1:-1].replace("``", "`")), ""
     if not source.isascii():
         raise SqlSyntaxError(f'the name "{source}" needs backquotes', source, f"Write `{source}`.")
-    return _KEYWORDS.get(source.upper(), TokenType.VAR), source
+    key = source.upper()
+    return "keyword" if key in _KEYWORDS else group, source, key
 
 
 def _unescape(found: re.Match[str]) -> str:

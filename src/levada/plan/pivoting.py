@@ -1,0 +1,48 @@
+"""The cells of a pivot, for the step and the SQL clause."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from levada.errors import LevadaError
+from levada.plan import build
+from levada.plan.nodes import Item
+from levada.sql import types
+from levada.sql.binding.coercion import cast
+from levada.sql.expressions import Call, Column, Expr, Modifiers, has_aggregate, substitute
+from levada.sql.registry import call
+
+
+def pivot_items(column: Column, values: Sequence[tuple[str, Expr]], aggregates: Sequence[Item]) -> list[Item]:
+    """A column for each labelled value and each aggregate, named as Spark names it."""
+    # Spark leaves a cell with no rows null only when all the results are numbers or booleans.
+    # Otherwise it aggregates nulls there, so that a count is 0 and a list is empty.
+    sparse = all(each.value.type.is_numeric or each.value.type == types.BOOLEAN for each in aggregates)
+    items = []
+    for label, value in values:
+        matches = call("<=>", column, cast(value, column.type))
+        for each in aggregates:
+            if not has_aggregate(each.value):
+                raise LevadaError(f'a pivot needs aggregates, and "{each.columns[0].name}" is not one')
+            cell = _restricted(each.value, matches, skip_nulls=not sparse)
+            if sparse:
+                cell = call("case", call("bool_or", matches), cell)
+            items.append(build.named(cell, label if len(aggregates) == 1 else f"{label}_{each.columns[0].name}"))
+    return items
+
+
+def _restricted(value: Expr, test: Expr, skip_nulls: bool) -> Expr:
+    def restrict(part: Expr) -> Expr | None:
+        if not (isinstance(part, Call) and part.is_aggregate):
+            return None
+        given = part.modifiers or Modifiers()
+        modifiers = structs.replace(
+            given,
+            filter=call("and", given.filter, test) if given.filter else test,
+            ignore_nulls=given.ignore_nulls or (skip_nulls and part.name.startswith(("first", "last"))),
+        )
+        return call(part.name, *part.arguments, modifiers=modifiers)
+
+    return substitute(value, restrict)
