@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TypeVar
 
@@ -14,15 +13,13 @@ from msgspec import Struct
 from levada.errors import LevadaError
 from levada.sql.binding.missing_functions import missing_function
 from levada.sql.expressions import Call, Expr, Kind, Literal, Modifiers, Slot
+from levada.sql.functions import MODULE_OF
 from levada.sql.types import DataType
 
 Definition = Callable[..., Expr]
 LambdaTypes = Callable[[int, Sequence[Expr]], Sequence[DataType]]
 Label = Callable[[Call, list[str]], str]
 _Defined = TypeVar("_Defined", bound=Definition)
-
-# Searched first, so that an everyday pipeline does not load the whole table.
-_EVERYDAY_FAMILIES = ("casts", "predicates", "conditionals", "arithmetic", "aggregates")
 
 
 class Function(Struct, frozen=True):
@@ -67,24 +64,16 @@ def function(
     return register
 
 
-def _families() -> Iterator[str]:
-    yield from _EVERYDAY_FAMILIES
-    files = sorted(os.listdir(os.path.join(os.path.dirname(__file__), "functions")))
-    yield from (name[:-3] for name in files if name.endswith(".py") and not name.startswith("_"))
-
-
+@cache
 def all_functions() -> dict[str, Function]:
-    for family in _families():
-        importlib.import_module(f"levada.sql.functions.{family}")
-    return _table
+    return {name: lookup(name) for name in MODULE_OF}
 
 
 def lookup(name: str) -> Function:
-    families = _families()
-    while name not in _table:
-        if (family := next(families, None)) is None:
-            raise missing_function(name, _table)
-        importlib.import_module(f"levada.sql.functions.{family}")
+    if name not in _table:
+        if name not in MODULE_OF:
+            raise missing_function(name, MODULE_OF)
+        importlib.import_module(f"levada.sql.functions.{MODULE_OF[name]}")
     return _table[name]
 
 

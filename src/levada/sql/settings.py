@@ -77,7 +77,7 @@ def require_honoured(configs: Mapping[str, object]) -> None:
     chosen = Settings.from_configs(configs)
     if not chosen.is_utc:
         # The zone rules are built on these settings, and a run in UTC need not load them.
-        from levada.sql.functions._clock import session_zone
+        from levada.sql.functions.temporal._clock import session_zone
 
         with using(chosen):
             session_zone()

@@ -100,7 +100,7 @@ class Formats(Struct, frozen=True):
     def parsed(self, text: Expr, target: DataType) -> Expr | None:
         if not (pattern := self.date if target == types.DATE else self.timestamp):
             return None
-        from levada.sql.functions._date_patterns import parse_timestamp
+        from levada.sql.functions.temporal._pattern_parse import parse_timestamp
 
         with trying():
             return parse_timestamp(text, pattern, target)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from levada.sql.expressions import Expr
 from levada.sql.forms import native
-from levada.sql.functions._ordering import require_order
+from levada.sql.functions.nested._ordering import require_order
 from levada.sql.types import BOOLEAN, DataType, MapType
 
 

@@ -8,7 +8,7 @@ from levada.sql.binding.coercion import cast, common_type, expect, unify
 from levada.sql.binding.evaluation_order import stopping_at_null
 from levada.sql.expressions import NULL, Call, Expr, literal
 from levada.sql.forms import fail, lambda_of, native, references, when
-from levada.sql.functions._ordering import order_key, require_order
+from levada.sql.functions.nested._ordering import order_key, require_order
 from levada.sql.registry import ArgumentError, call, function
 from levada.sql.types import BOOLEAN, DOUBLE, FLOAT, STRING
 

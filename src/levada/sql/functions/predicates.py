@@ -10,8 +10,8 @@ from levada.sql.binding.coercion import as_decimal, cast, common_type, expect, n
 from levada.sql.binding.evaluation_order import can_fail, in_turn, stopping_at_null
 from levada.sql.expressions import Call, Expr, Literal
 from levada.sql.forms import let, native, references
-from levada.sql.functions._integers import bounds
-from levada.sql.functions._ordering import order_key, require_order
+from levada.sql.functions.nested._ordering import order_key, require_order
+from levada.sql.functions.numbers._integers import bounds
 from levada.sql.registry import call, function
 from levada.sql.settings import settings
 from levada.sql.syntax.literals import datetime_literal

@@ -31,7 +31,7 @@ from levada.sql.expressions import (
     Window,
     map_children,
 )
-from levada.sql.functions._ordering import order_key
+from levada.sql.functions.nested._ordering import order_key
 from levada.sql.printing.duckdb_constants import constant_text, frame_bound
 from levada.sql.printing.duckdb_constants import quote_text as quote_text
 from levada.sql.types import DataType, quote_identifier

@@ -173,7 +173,7 @@ class CsvDestination(FolderDestination, kw_only=True):
     def _value(self, value: Expr) -> Expr:
         options = self.options
         if value.type.is_datetime and (value.type != types.DATE or options.date_format):
-            from levada.sql.functions._json_text import datetime_text
+            from levada.sql.functions.documents._json_text import datetime_text
 
             return datetime_text(value, options.date_format, options.timestamp_format, keep_microseconds=True)
         if value.type == types.STRING:

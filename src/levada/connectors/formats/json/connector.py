@@ -220,7 +220,7 @@ class JsonDestination(FolderDestination, kw_only=True):
     )
 
     def stored(self, columns: Sequence[Column]) -> Stored:
-        from levada.sql.functions._json_text import json_text
+        from levada.sql.functions.documents._json_text import json_text
 
         row = call("named_struct", *(part for each in columns for part in (literal(each.name), each)))
         options = self.options

@@ -11,7 +11,7 @@ from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import Operand, fail, lambda_of, native, references, when
-from levada.sql.functions._json_text import datetime_text
+from levada.sql.functions.documents._json_text import datetime_text
 from levada.sql.types import ArrayType, MapType, StructType
 
 if TYPE_CHECKING:

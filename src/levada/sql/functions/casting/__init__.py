@@ -1,0 +1,1 @@
+"""CAST, by the kinds of its two types."""

@@ -1,0 +1,1 @@
+"""JSON and CSV held in a value."""

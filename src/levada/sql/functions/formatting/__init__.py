@@ -1,0 +1,1 @@
+"""Numbers laid out as text by a format."""
