@@ -9,10 +9,10 @@ from levada.access import ADMITTING, OPENING
 from levada.connectors.base import Destination, Source
 from levada.connectors.files.folder import FolderDestination
 from levada.connectors.files.listing import alternatives, is_remote, local_matches, local_path
-from levada.connectors.lakehouse.storage import is_table_name
 from levada.connectors.tables import NoFilesError
 from levada.document.remote import is_url
 from levada.errors import LevadaError
+from levada.portable.quoting import is_table_name
 from levada.studio.project import Project
 
 HELD = "waits for a click"

@@ -20,14 +20,13 @@ from levada.migrate.readers.encoding import Text, decode
 from levada.migrate.readers.isx import read_member
 from levada.migrate.readers.limits import Broken
 from levada.migrate.readers.markup import refuse_doctype
-from levada.migrate.readers.recognition import Kind, head_of, is_named_as_export, kind_of
+from levada.migrate.readers.recognition import NOT_AN_EXPORT, Kind, head_of, is_named_as_export, kind_of
 from levada.migrate.readers.records import Item, stem, unreadable
 
 Opener = Callable[[], IO[bytes]]
 
 _PROJECT_FOLDERS = ("data_intg_flow", "data_intg_subflow", "orchestration_flow", "assets/.METADATA")
 _NEVER_DESIGNS = (".bin", ".tbd")
-_NOT_AN_EXPORT = "this is not a DataStage export (DSX, XML, ISX, Cloud Pak JSON, or a zip of those)"
 # `zipfile` reports a damaged archive in all of these ways.
 _DAMAGED_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError, OverflowError)
 
@@ -139,7 +138,7 @@ class _Reading:
                 if kind := kind_of(head):
                     yield from self._read(kind, head, stream, source, depth)
             if is_required and self.recognised == before:
-                raise Broken(_NOT_AN_EXPORT if head else "the file is empty")
+                raise Broken(NOT_AN_EXPORT if head else "the file is empty")
             return
         except Broken as error:
             reason = str(error)

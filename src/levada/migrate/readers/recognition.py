@@ -11,6 +11,7 @@ from levada.migrate.readers.markup import after_prolog
 
 Kind = Literal["zip", "dsx", "dsexport", "isx", "json"]
 
+NOT_AN_EXPORT = "this is not a DataStage export (DSX, XML, ISX, Cloud Pak JSON, or a zip of those)"
 _HEAD_BYTES = 32 * 1024
 _DSX = re.compile(r"\s*+(?:COMMENT.*+\s++)*+BEGIN (?:HEADER|DS[A-Z]++)[ \t]*+(?:[\r\n]|\Z)")
 _DAMAGED_DSX = re.compile(r'\n *+BEGIN DSRECORD\s++Identifier "')

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from levada.migrate.conversion import Converted
-from levada.migrate.model import Column, Link
+from levada.migrate.model import Link, Type
 from levada.migrate.reports import markdown as md
 from levada.migrate.reports.entries import Entry
 from levada.migrate.reports.tracing import Origin, Trace, Tracing
@@ -15,8 +15,7 @@ _MOST_SHOWN = 12
 _CONDITIONS = ("constraint", "condition", "triggerexpression")
 
 
-def type_name(column: Column) -> str:
-    kind = column.type
+def type_name(kind: Type) -> str:
     size = f"({kind.size},{kind.scale})" if kind.kind == "decimal" else f"({kind.size})"
     return (kind.name or kind.kind) + size * (kind.kind in ("text", "binary", "decimal") and kind.size > 0)
 
@@ -47,7 +46,7 @@ def lineage_page(converted: Converted, entry: Entry, tracing: Tracing) -> str:
     parts += ["## Embedded SQL"] * bool(queries) + [part for each in queries for part in each]
     parts += ["## Columns"] * bool(targets)
     for end in targets:
-        rows = [(md.code(e.name), type_name(e), *_trace(tracing.of(end, e.name))) for e in end.columns]
+        rows = [(md.code(e.name), type_name(e.type), *_trace(tracing.of(end, e.name))) for e in end.columns]
         parts += [f"### {md.text(end.stage)}", md.table(("Column", "Type", "From", "Derivations on the way"), rows)]
     notes = [f"- {md.text(each.text)}" for each in job.notes if each.text.strip()]
     return md.page([*parts, *(["## Annotations", "\n".join(notes)] if notes else [])])

@@ -42,7 +42,7 @@ def _column(column: Column) -> dict[str, Any]:
     return {
         "name": column.name,
         "type": spark_type(column.type),
-        "datastage_type": type_name(column),
+        "datastage_type": type_name(column.type),
         "nullable": column.nullable,
         "key": column.is_key,
     }

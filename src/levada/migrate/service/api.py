@@ -15,7 +15,7 @@ from msgspec import Meta, Struct, structs
 
 from levada.migrate.readers.limits import Broken
 from levada.migrate.readers.markup import refuse_doctype
-from levada.migrate.readers.recognition import head_of, kind_of
+from levada.migrate.readers.recognition import NOT_AN_EXPORT, head_of, kind_of
 from levada.migrate.service import limits
 from levada.migrate.service.leases import log, reason_of
 from levada.migrate.service.status import status_of
@@ -230,7 +230,7 @@ def _recognised(export: IO[bytes]) -> str:
     if head.startswith("--") and "form-data" in head[:300]:
         raise HttpError(400, "the body is a form; send the export itself, as curl does with --data-binary @FILE")
     if not (kind := kind_of(head)):
-        raise HttpError(400, "this is not a DataStage export (DSX, XML, ISX, Cloud Pak JSON, or a zip of those)")
+        raise HttpError(400, NOT_AN_EXPORT)
     try:
         if kind in ("dsexport", "isx"):
             refuse_doctype(head)

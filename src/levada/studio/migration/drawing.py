@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from levada.document.files import read_text
 from levada.errors import LevadaError
-from levada.migrate.model import Column, Job, Link, Stage, Type
+from levada.migrate.model import Column, Job, Link, Stage
+from levada.migrate.reports.lineage_page import type_name
 from levada.migrate.settings import Settings
 
 _LISTS = {"transformations": "step", "outputs": "target", "inputs": "source", "tasks": "task"}
@@ -43,15 +44,10 @@ def _settings(settings: Settings, depth: int = 0) -> list[tuple[int, str, str]]:
     ]
 
 
-def _type(kind: Type) -> str:
-    sizes = [kind.size, *[kind.scale] * bool(kind.scale)] if kind.kind in ("text", "decimal", "binary") else [0]
-    return (kind.name or kind.kind) + f"({','.join(map(str, sizes))})" * bool(sizes[0])
-
-
 def _column(column: Column) -> dict[str, Any]:
     return {
         "name": column.name,
-        "type": _type(column.type),
+        "type": type_name(column.type),
         "nullable": column.nullable,
         "is_key": column.is_key,
         "derivation": column.derivation or column.key_expression,
@@ -78,7 +74,7 @@ def _stage(stage: Stage) -> dict[str, Any]:
         "description": stage.description,
         "position": stage.position,
         "settings": [(0, "loop while", stage.loop_condition)] * bool(stage.loop_condition) + _settings(stage.settings),
-        "variables": [{"name": e.name, "type": _type(e.type), "derivation": e.expression} for e in variables],
+        "variables": [{"name": e.name, "type": type_name(e.type), "derivation": e.expression} for e in variables],
     }
 
 

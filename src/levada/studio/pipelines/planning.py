@@ -113,20 +113,27 @@ class _Sources(Sources):
         first = next(parts_of(job.document.input or job.document.inputs, Source), None)
         rows = FIRST_SOURCE_ROWS if first and first.location == source.location else OTHER_SOURCE_ROWS
         key = Key.of(job.project, source, reading, job.settings, rows)
-        kept = job.samples.get(key) if (is_local(source) or is_asked_for) and not job.reads_all else None
-        if kept and (is_check or isinstance(kept, Sample)):
-            return kept.scan()
         if not (is_local(source) or (is_asked_for and not is_check)):
+            if is_asked_for and (kept := job.samples.get(key)):
+                return kept.scan()
             if is_check and source.schema:
                 return Source.lower(source, structs.replace(reading, declared_only=True))
             job.waiting.append(source)
             raise AlreadyReportedError
-        read = source.lower(reading)
-        if job.reads_all or not isinstance(read, Scan):
+        if job.reads_all:
+            return source.lower(reading)
+        with job.samples.turn_at(key):
+            return self._kept_or_opened(source, key)
+
+    def _kept_or_opened(self, source: Source, key: Key) -> Node:
+        samples, sampler = self._job.samples, self._job.sampler
+        if (kept := samples.get(key)) and (sampler is None or isinstance(kept, Sample)):
+            return kept.scan()
+        if not isinstance(read := source.lower(self._reading), Scan):
             return read
-        if job.sampler:
-            return job.samples.take(key, read, job.sampler).scan()
-        job.samples.keep(key, table_of(read))
+        if sampler:
+            return samples.take(key, read, sampler).scan()
+        samples.keep(key, table_of(read))
         return read
 
 

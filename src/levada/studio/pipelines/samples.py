@@ -84,6 +84,12 @@ class Samples:
         self._folder = Scratch()
         self._kept: OrderedDict[Key, Table] = OrderedDict()
         self._lock = threading.Lock()
+        self._turns: weakref.WeakValueDictionary[Key, threading.Lock] = weakref.WeakValueDictionary()
+
+    def turn_at(self, key: Key) -> threading.Lock:
+        """A page asks for its check and its rows together. The later waits, and finds the source opened."""
+        with self._lock:
+            return self._turns.setdefault(key, threading.Lock())
 
     def get(self, key: Key) -> Table | None:
         """A `Sample`, or else a table that was opened for a check and is good only for its columns."""
