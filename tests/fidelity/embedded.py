@@ -109,12 +109,29 @@ def _expression(case):
     register_arrow_functions(_connection(), printer)
     _check_storage(f"SELECT {raw} FROM {table}", [value.type])
 
-    def values(start, stop):
-        query = f"SELECT {shown} FROM {table} WHERE position >= {start} AND position < {stop} ORDER BY position"
-        try:
-            return [row[0] for row in _connection().execute(query).fetchall()]
-        except _DATA_ERRORS:
-            middle = (start + stop) // 2
-            return [FAILS] if stop - start == 1 else values(start, middle) + values(middle, stop)
+    def values(positions):
+        query = f"SELECT {shown} FROM (FROM {table} WHERE list_contains({positions}, position))"
+        return dict(zip(positions, (row[0] for row in _connection().execute(query).fetchall()), strict=True))
 
-    return {"type": str(value.type), "values": values(0, len(case.rows))}
+    def found(positions, suspects=list):
+        try:
+            return values(positions) if positions else {}
+        except _DATA_ERRORS:
+            if failing := suspects() or (positions if len(positions) == 1 else []):
+                return found([each for each in positions if each not in failing]) | dict.fromkeys(failing, FAILS)
+            return found(positions[::2]) | found(positions[1::2])
+
+    answers = found(list(range(len(case.rows))), lambda: _failing_rows(_shown(value), table))
+    return {"type": str(value.type), "values": [answers[at] for at in sorted(answers)]}
+
+
+def _failing_rows(value, table):
+    """Those that one query can find. A search takes a query for each, and planning it is most of its time."""
+    printer = Printer()
+    # As in a correlated query, a failure is then one that TRY can catch.
+    with printer.correlated(True):
+        query = f"SELECT position FROM {table} WHERE TRY([{printer.text(value)}]) IS NULL"
+    try:
+        return [row[0] for row in _connection().execute(query).fetchall()]
+    except (duckdb.BinderException, *_DATA_ERRORS):
+        return []

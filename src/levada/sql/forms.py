@@ -51,6 +51,10 @@ def when(condition: Expr, then: Expr, otherwise: Expr | None = None) -> Expr:
     return native("CASE WHEN $0 THEN $1 ELSE $2 END", result, condition, then, otherwise)
 
 
+def is_present(value: Expr) -> Expr:
+    return native("$0 IS NOT NULL", types.BOOLEAN, value)
+
+
 def aggregate(
     function: str,
     result: DataType,

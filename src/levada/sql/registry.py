@@ -105,3 +105,12 @@ def call(name: str, *arguments: Expr, modifiers: Modifiers | None = None) -> Cal
 
 class ArgumentError(LevadaError):
     """Spark refuses these arguments too. `call` adds the function's name and the types given."""
+
+
+def with_defaults(*defaults: str, after: int, name: str = "") -> Label:
+    """Spark's column name spells out the optional arguments that follow the first `after`."""
+
+    def label(call: Call, names: list[str]) -> str:
+        return f"{name or call.name}({', '.join([*names, *defaults[len(names) - after :]])})"
+
+    return label

@@ -50,7 +50,7 @@ class Binder:
             case trees.Number(digits, suffix):
                 return number(digits, suffix)
             case trees.Cast(inner, target, name):
-                return call(name, self.bind(inner), Literal(target, None))
+                return optimized(call(name, self.bind(inner), Literal(target, None)))
             case trees.Parenthesized(inner):
                 return self.bind(inner)
             case trees.Case():

@@ -14,11 +14,11 @@ from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Call, Expr, Frame, Literal, Modifiers, SortKey, Window, literal
 from levada.sql.settings import settings
 from levada.sql.syntax import trees
+from levada.sql.syntax.intervals import UNIT_SIZES
 from levada.sql.types import DataType, IntervalType
 
 Bind = Callable[[trees.Tree], Expr]
 
-_MICROSECONDS_PER_DAY = 86_400_000_000
 _TAKE_AN_ORDER = ("listagg", "string_agg", "mode", "percentile_cont", "percentile_disc")
 _TAKE_A_NULL_RULE = (
     *("first", "first_value", "last", "last_value", "any_value", "nth_value", "lag", "lead"),
@@ -116,7 +116,7 @@ def _range_offset(distance: Expr, order: tuple[SortKey, ...]) -> Expr:
     if not (isinstance(kind, IntervalType) and _takes_interval(key, kind)):
         error = UnsupportedError if kind == types.CALENDAR_INTERVAL or isinstance(key, IntervalType) else LevadaError
         raise error(f"a RANGE frame over {key} cannot have an offset of type {kind}")
-    in_days = kind.in_months or abs(_number(distance)) >= _MICROSECONDS_PER_DAY
+    in_days = kind.in_months or abs(_number(distance)) >= UNIT_SIZES["day"]
     if key == types.TIMESTAMP and in_days and not settings().is_utc:
         raise UnsupportedError("the embedded engine has RANGE frames of days or months over timestamps only in UTC")
     return distance

@@ -13,7 +13,7 @@ from msgspec import structs
 from levada.errors import LevadaError
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import Apply, Call, Column, Expr, Lambda, Literal, Native, Slot, Subquery, children, walk
-from levada.sql.forms import let, native, references, when
+from levada.sql.forms import is_present, let, native, references, when
 from levada.sql.registry import lookup
 from levada.sql.types import BOOLEAN, MAX_PRECISION, DecimalType
 
@@ -80,7 +80,7 @@ def stopping_at_null(call: Call) -> Call:
         rest = [Slot(each.type, at, each) for at, each in enumerate(call.arguments)][len(done) :]
         if len(done) == last:
             return structs.replace(call, arguments=(*done, *rest))
-        return let(rest[0], lambda value: when(native("$0 IS NOT NULL", BOOLEAN, value), evaluate([*done, value])))
+        return let(rest[0], lambda value: when(is_present(value), evaluate([*done, value])))
 
     return structs.replace(call, body=evaluate([])) if last else call
 

@@ -21,9 +21,10 @@ from levada.sql.binding.regrouping import with_constants_last
 from levada.sql.database import is_constant, without_slots
 from levada.sql.expressions import FALSE, NULL, TRUE, Call, Expr, Literal, literal, map_children, walk
 from levada.sql.forms import let_all
+from levada.sql.functions.numbers.arithmetic import rounded_quotient
 from levada.sql.registry import call
 from levada.sql.settings import Settings, settings, using
-from levada.sql.types import STRING, ArrayType
+from levada.sql.types import STRING, ArrayType, DecimalType
 
 Rule = Callable[[Call], Expr | None]
 
@@ -168,6 +169,25 @@ def _part_as_built(access: Call) -> Expr | None:
     return None
 
 
+def _rounded_at_once(rounding: Call) -> Expr | None:
+    """This one is ours, for speed: a short quotient of decimals need not be computed to many places first."""
+    quotient, *rest = rounding.arguments
+    if not (isinstance(quotient, Call) and quotient.name == "/" and isinstance(quotient.type, DecimalType)):
+        return None
+    result, places = rounding.type, rest[0] if rest and rounding.name == "round" else literal(0)
+    if (
+        not isinstance(result, DecimalType)
+        or result.scale >= quotient.type.scale
+        or any(map(can_fail, quotient.arguments))
+    ):
+        return None
+    if not (isinstance(places, Literal) and isinstance(places.value, int) and places.value >= 0):
+        return None
+    if not all(each.type.is_exact for each in quotient.arguments):
+        return None
+    return rounded_quotient(quotient, result, lambda exact: call(rounding.name, exact, *rest))
+
+
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(("+", "try_add", "*", "try_multiply"), with_constants_last),
     **dict.fromkeys(_CHOICES, _only_result),
@@ -175,5 +195,6 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(("<=>", "equal_null"), _equal_to_itself),
     **dict.fromkeys(("and", "or"), _absorbed),
     **dict.fromkeys(_CASE_CHANGES, _last_case_change),
+    **dict.fromkeys(("round", "cast"), _rounded_at_once),
     **dict.fromkeys(("[]", "get", "."), _part_as_built),
 }

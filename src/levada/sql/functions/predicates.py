@@ -9,7 +9,7 @@ from levada.sql import types
 from levada.sql.binding.coercion import as_decimal, cast, common_type, expect, narrow_literals
 from levada.sql.binding.evaluation_order import can_fail, in_turn, stopping_at_null
 from levada.sql.expressions import Call, Expr, Literal
-from levada.sql.forms import let, native, references
+from levada.sql.forms import is_present, let, native, references
 from levada.sql.functions.nested._ordering import order_key, require_order
 from levada.sql.functions.numbers._integers import bounds
 from levada.sql.registry import call, function
@@ -121,7 +121,7 @@ def isnull(value: Expr) -> Expr:
 
 @function("isnotnull", label=lambda _, names: f"({names[0]} IS NOT NULL)")
 def isnotnull(value: Expr) -> Expr:
-    return native("$0 IS NOT NULL", BOOLEAN, value)
+    return is_present(value)
 
 
 @function("isnan")

@@ -41,6 +41,7 @@ FAILURE_MARK = re.compile(r"\[levada (\d+)\] (.*?)(?:' to BOOL.*)?\Z", re.DOTALL
 
 _REFERENCE = re.compile(r"\$(\d+|origin|\$)")
 _FOLLOW_ROW_ORDER = ('"first"', '"last"', "first_value", "last_value", "list", "string_agg")
+_FIELD = "struct_extract_at($0, "
 _NEGATIONS = ("not", "!")
 _LONG_IN_LIST = re.compile(r" IN \((?:[^,()]*,){3}")
 _MAX_TEXT = 20_000_000
@@ -148,7 +149,8 @@ class Printer:
             fixed = {"origin": str(self.origin), "$": "$"}
             sql = _REFERENCE.sub(lambda at: fixed.get(at[1]) or texts[int(at[1])].sql, template)
             # A failure is repeated, since sharing it would raise it ahead of the test that guards it.
-            return _Text(f"({sql})", expr.template.startswith("error("), any(each.relational for each in texts))
+            is_cheap = expr.template.startswith("error(") or (template.startswith(_FIELD) and texts[0].cheap)
+            return _Text(f"({sql})", is_cheap, any(each.relational for each in texts))
 
         return self._sharing([self._print(each, frame) for each in expr.arguments], _template_uses(template), fill)
 

@@ -7,6 +7,8 @@ from levada.sql.database import constant
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import fail, let, native, references, stored_as
 from levada.sql.functions.casting._temporal_text import BLANKS
+from levada.sql.functions.numbers._decimals import unscaled
+from levada.sql.functions.numbers._integers import HUGEINT
 from levada.sql.functions.temporal._calendar import fraction_micros, or_else
 from levada.sql.functions.temporal._clock import DAY, HOUR, MINUTE, SECOND
 from levada.sql.registry import ArgumentError
@@ -31,7 +33,6 @@ from levada.sql.types import (
     internal,
 )
 
-HUGEINT = internal("HUGEINT")
 SECONDS = DecimalType(19, 6)
 
 
@@ -67,8 +68,7 @@ def as_fraction(number: Expr) -> tuple[Expr, Expr]:
         return stored_as(number, HUGEINT), literal(1)
     if number.type.scale > 18:
         raise UnsupportedError(f"the embedded engine cannot combine an interval with {number.type}")
-    digits = native("CAST(replace(CAST($0 AS VARCHAR), '.', '') AS HUGEINT)", HUGEINT, number)
-    return digits, literal(10**number.type.scale)
+    return unscaled(number), literal(10**number.type.scale)
 
 
 def rounded_ratio(count: Expr, numerator: Expr, denominator: Expr) -> Expr:

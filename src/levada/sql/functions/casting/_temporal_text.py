@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from levada.sql.database import written
 from levada.sql.expressions import Expr, Literal, literal
-from levada.sql.forms import let, native, stored_as, when
+from levada.sql.forms import is_present, let, native, stored_as, when
 from levada.sql.functions.temporal._calendar import date_of, fraction_micros, or_invalid, plus_days, wall_time_of
 from levada.sql.functions.temporal._clock import DAY, SECOND, Zone, in_zone, instant, session_zone, wall_clock
 from levada.sql.settings import settings
@@ -109,7 +109,7 @@ def _lenient_timestamp(text: Expr, target: DataType) -> Expr:
         def place(wall: Expr) -> Expr:
             def at(zone: Zone) -> Expr:
                 if target == TIMESTAMP_NTZ:
-                    return when(native("$0 IS NOT NULL", BOOLEAN, zone), wall)
+                    return when(is_present(zone), wall)
                 on_today = "CASE WHEN $0 THEN CAST($1 AS DATE) + CAST($2 AS TIME) ELSE $2 END"
                 return instant(native(on_today, TIMESTAMP_NTZ, is_time, wall_clock(now(), zone), wall), zone)
 

@@ -8,10 +8,9 @@ from levada.sql.expressions import Expr, literal
 from levada.sql.forms import lambda_of, let, native, when
 from levada.sql.functions.documents._json_text import float_text
 from levada.sql.functions.nested._containers import mapped
-from levada.sql.functions.text._text import find_all, has, joined, replace_all
-from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, STRING, ArrayType
+from levada.sql.functions.text._text import STRINGS, find_all, has, joined, replace_all
+from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, STRING
 
-TEXTS = ArrayType(STRING)
 LONG_NUMBER_MARK = "\ufdd0"
 """Starts a string that stands for a number with more digits than a double keeps. Unicode never assigns it."""
 
@@ -55,7 +54,7 @@ def _first_value(tokens: Expr) -> Expr:
     # The running depth, until the value ends; from then on, minus the position at which it did.
     advance = "CASE WHEN $0 < 0 THEN $0 WHEN $0 + $1 > 0 THEN $0 + $1 ELSE -$2 END"
     step = lambda_of(lambda *values: native(advance, BIGINT, *values), BIGINT, BIGINT, BIGINT)
-    return native("$0[:greatest(-list_reduce($1, $2, 0::BIGINT), 0)]", TEXTS, tokens, steps, step)
+    return native("$0[:greatest(-list_reduce($1, $2, 0::BIGINT), 0)]", STRINGS, tokens, steps, step)
 
 
 def _bare_token(token: Expr, for_schema: bool, mark_long_numbers: bool) -> Expr:
@@ -88,13 +87,21 @@ def _string_token(token: Expr, for_schema: bool) -> Expr:
     )
 
 
-def members(value: Expr) -> tuple[Expr, Expr]:
-    """The names and the JSON values of an object, repeats included."""
-    return native("json_keys($0)", TEXTS, value), extracted(value, literal("$.*"), many=True)
+def is_not_null(json: Expr) -> Expr:
+    return native("$0 <> 'null'", BOOLEAN, json)
+
+
+def member_names(value: Expr) -> Expr:
+    """Those of an object, repeats included."""
+    return native("json_keys($0)", STRINGS, value)
+
+
+def member_values(value: Expr) -> Expr:
+    return extracted(value, literal("$.*"), many=True)
 
 
 def extracted(value: Expr, path: Expr, *, many: bool = False) -> Expr:
-    result = TEXTS if many else STRING
+    result = STRINGS if many else STRING
     return native(f"CAST(json_extract($0, $1) AS {result.storage})", result, value, path)
 
 

@@ -1,11 +1,16 @@
 """Typed values from JSON, as Spark's permissive reader gives them.
 
 A value of the wrong kind is null. That also makes the array or map around it null, but not the struct.
+
+DuckDB's planning time doubles with each lambda inside another's body, though not inside its argument. So each step
+here takes the step before as its argument, and only an array or a map adds a level.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -13,13 +18,14 @@ from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
-from levada.sql.forms import fail, let, native, when
+from levada.sql.forms import fail, let, let_all, native, references, when
 from levada.sql.functions.documents._json_syntax import (
     LONG_NUMBER_MARK,
-    TEXTS,
     as_text,
     extracted,
-    members,
+    is_not_null,
+    member_names,
+    member_values,
     starts_with,
     unquoted,
 )
@@ -29,12 +35,11 @@ from levada.sql.functions.nested._containers import (
     fields_of,
     filtered,
     item,
-    length_of,
     map_of,
     mapped,
     struct_of,
 )
-from levada.sql.functions.text._text import has
+from levada.sql.functions.text._text import STRINGS, has
 from levada.sql.registry import ArgumentError
 from levada.sql.types import BOOLEAN, STRING, ArrayType, DataType, DecimalType, MapType, StructType
 
@@ -52,64 +57,95 @@ class JsonReader(Struct, frozen=True):
 
     def value(self, json: Expr, target: DataType) -> Expr:
         """`json` has no white space before it."""
-        return let(json, lambda each: (self._or_fail if self.fails_fast else self._value)(each, target))
+        if isinstance(target, StructType):
+            return let(_gathered(json, target), lambda found: self._struct(found, target))
+        if isinstance(target, ArrayType):
+            return self._all(self._opened(json, "[", target, _elements), target.element)
+        if not isinstance(target, MapType):
+            return let(json, lambda each: self._or_fail(self._scalar(each, target), each, target))
+        if target.key != STRING:
+            raise ArgumentError(f"a JSON object's keys are text, not {target.key}")
+        names, values = (self._opened(json, "{", target, part) for part in (member_names, member_values))
+        return map_of(names, self._all(values, target.value))
 
-    def _or_fail(self, json: Expr, target: DataType) -> Expr:
-        wrong = when(native("$0 <> 'null'", BOOLEAN, json), fail(f"from_json cannot read as {target}: ", json))
-        return native("coalesce($0, $1)", target, self._value(json, target), wrong)
+    def row(self, json: Expr, target: StructType) -> Expr:
+        """All fields are null unless `json` is an object."""
+        return let(_gathered(json, target), lambda found: self._struct(found, target, is_row=True))
 
-    def _value(self, json: Expr, target: DataType) -> Expr:
-        match target:
-            case StructType():
-                return when(starts_with(json, "{"), self.struct(json, target))
-            case ArrayType(element):
-                return when(starts_with(json, "["), self._all(extracted(json, literal("$[*]"), many=True), element))
-            case MapType(key, value):
-                if key != STRING:
-                    raise ArgumentError(f"a JSON object's keys are text, not {key}")
-                names, values = members(json)
-                return when(starts_with(json, "{"), map_of(names, self._all(values, value)))
-            case DecimalType():
-                text = when(starts_with(json, '"'), unquoted(json), json)
-                return decimal_from(native("replace($0, $1, '')", STRING, text, LONG_NUMBER_MARK), target)
-        if self.long_numbers_marked:
-            json = native(r"regexp_replace($0, $1, '\1', 'g')", STRING, json, f'"{LONG_NUMBER_MARK}([^"]*)"')
-        return let(json, lambda each: self._plain(each, target))
+    def _or_fail(self, result: Expr, json: Expr, target: DataType) -> Expr:
+        if not self.fails_fast:
+            return result
+        wrong = when(is_not_null(json), fail(f"from_json cannot read as {target}: ", json))
+        return native("coalesce($0, $1)", result.type, result, wrong)
+
+    def _opened(self, json: Expr, bracket: str, target: DataType, parts: Callable[[Expr], Expr]) -> Expr:
+        return let(json, lambda each: self._or_fail(when(starts_with(each, bracket), parts(each)), each, target))
 
     def _all(self, texts: Expr, target: DataType) -> Expr:
-        def checked(given: Expr) -> Expr:
-            values = mapped(given, lambda each: self.value(each, target))
-            template = "CASE WHEN $0 = $1 THEN $2 END"
-            expected = _count(given, lambda each: native("$0 = 'null'", BOOLEAN, each))
-            return let(values, lambda found: native(template, found.type, expected, _count(found, _is_null), found))
+        def tried(json: Expr, result: Expr) -> Expr:
+            return struct_of([("is_given", is_not_null(json)), ("result", result)])
 
-        return let(texts, checked)
+        def checked(pairs: Expr) -> Expr:
+            wrong = filtered(pairs, lambda each: native("$0 AND $1 IS NULL", BOOLEAN, *fields_of(each)))
+            return when(native("len($0) = 0", BOOLEAN, wrong), mapped(pairs, lambda each: fields_of(each)[1]))
 
-    def struct(self, json: Expr, target: StructType) -> Expr:
-        """All fields are null unless `json` is an object."""
-        # Fields of one type share one copy of its conversion, which keeps the SQL of a wide schema short.
-        groups: dict[DataType, list[str]] = {}
-        for field in target.fields:
-            groups.setdefault(field.type, []).append(field.name)
+        if isinstance(target, StructType):
+            objects = mapped(texts, lambda each: _gathered(each, target))
+            return let(mapped(objects, lambda found: tried(item(found, 1), self._struct(found, target))), checked)
+        return let(mapped(texts, lambda each: tried(each, self.value(each, target))), checked)
 
-        def converted(reversed_members: Expr) -> Expr:
-            def group(kind: DataType) -> Expr:
-                found = [last_member(reversed_members, literal(name)) for name in groups[kind]]
-                return mapped(array_of(STRING, found), lambda each: self.value(each, kind))
+    def _struct(self, found: Expr, target: StructType, is_row: bool = False) -> Expr:
+        """`found` is what `_gathered` gives."""
+        places = _places(target)
+        # Scalars of one type share one copy of its conversion, which keeps the SQL of a wide schema short.
+        groups: dict[object, list[_Place]] = {}
+        for each in places:
+            if not isinstance(each.type, StructType):
+                groups.setdefault(each.number if each.type.is_nested else each.type, []).append(each)
 
-            return struct_of([(str(at), group(kind)) for at, kind in enumerate(groups)])
+        def converted(group: list[_Place]) -> Expr:
+            if not group[1:]:
+                return self.value(item(found, group[0].number), group[0].type)
+            texts = native(f"list_select($0, {[each.number for each in group]})", STRINGS, found)
+            return mapped(texts, lambda each: self.value(each, group[0].type))
 
-        def in_order(by_type: Expr) -> Expr:
-            lists = dict(zip(groups, fields_of(by_type), strict=True))
-            return struct_of(
-                [(each.name, item(lists[each.type], groups[each.type].index(each.name) + 1)) for each in target.fields]
+        def assembled(results: Expr) -> Expr:
+            values = {
+                each.number: item(result, at) if group[1:] else result
+                for group, result in zip(groups.values(), fields_of(results), strict=True)
+                for at, each in enumerate(group, 1)
+            }
+            for each in reversed(places):
+                if isinstance(each.type, StructType):
+                    json = item(found, each.number)
+                    row = struct_of(
+                        [(field.name, values[each.first + at]) for at, field in enumerate(each.type.fields)]
+                    )
+                    is_whole = is_row and each.number == 1
+                    values[each.number] = (
+                        row if is_whole else self._or_fail(when(starts_with(json, "{"), row), json, each.type)
+                    )
+            return values[1]
+
+        return let(struct_of([(str(at), converted(each)) for at, each in enumerate(groups.values())]), assembled)
+
+    def _scalar(self, json: Expr, target: DataType) -> Expr:
+        if isinstance(target, DecimalType):
+            text = native(
+                "replace($0, $1, '')", STRING, when(starts_with(json, '"'), unquoted(json), json), LONG_NUMBER_MARK
             )
-
-        return let(let(members_last_first(json), converted), in_order)
+            template = (
+                f"CASE WHEN contains($0, '\"') OR contains($0, 'e') THEN $1 ELSE TRY_CAST($0 AS {target.storage}) END"
+            )
+            return native(template, target, json, decimal_from(text, target))
+        if self.long_numbers_marked:
+            template = r"CASE WHEN contains($0, $1) THEN regexp_replace($0, $2, '\1', 'g') ELSE $0 END"
+            json = native(template, STRING, json, LONG_NUMBER_MARK, f'"{LONG_NUMBER_MARK}([^"]*)"')
+        return let(json, lambda each: self._plain(each, target))
 
     def _plain(self, json: Expr, target: DataType) -> Expr:
         if target == STRING:
-            return when(native("$0 <> 'null'", BOOLEAN, json), as_text(json))
+            return when(is_not_null(json), as_text(json))
         if target == BOOLEAN:
             return native("CASE WHEN $0 = 'true' THEN true WHEN $0 = 'false' THEN false END", target, json)
         if target == types.TINYINT:
@@ -143,20 +179,54 @@ class JsonReader(Struct, frozen=True):
         return parsed
 
 
-def members_last_first(json: Expr) -> Expr:
-    names, values = members(json)
-    return struct_of([("names", native("list_reverse($0)", TEXTS, names)), ("values", values)])
+def _elements(json: Expr) -> Expr:
+    return extracted(json, literal("$[*]"), many=True)
 
 
-def last_member(found: Expr, name: Expr) -> Expr:
-    """The JSON value of the last member of this name, given `members_last_first`."""
-    names, values = fields_of(found)
-    return item(values, native("-list_position($0, $1)", types.INT, names, name))
+def last_members(json: Expr, names: Sequence[Expr]) -> Expr:
+    """For each name, the JSON value of the last member that has it."""
+
+    def picked(last_first: Expr, values: Expr) -> Expr:
+        return array_of(
+            STRING, [item(values, native("-list_position($0, $1)", types.INT, last_first, each)) for each in names]
+        )
+
+    return let(
+        json,
+        lambda each: let_all([native("list_reverse($0)", STRINGS, member_names(each)), member_values(each)], picked),
+    )
 
 
-def _is_null(value: Expr) -> Expr:
-    return native("$0 IS NULL", BOOLEAN, value)
+class _Place(Struct):
+    """Where a value stands in the list that `_gathered` gives."""
+
+    type: DataType
+    number: int
+    depth: int
+    first: int = 0
+    """For a struct, the number of its first field."""
 
 
-def _count(values: Expr, test: Callable[[Expr], Expr]) -> Expr:
-    return length_of(filtered(values, test))
+def _places(target: StructType) -> list[_Place]:
+    places = [_Place(target, 1, 0)]
+    for each in places:
+        if isinstance(each.type, StructType):
+            each.first = len(places) + 1
+            places += [_Place(kind, each.first + at, each.depth + 1) for at, kind in enumerate(each.type.children)]
+    return places
+
+
+def _gathered(json: Expr, target: StructType) -> Expr:
+    """One list of `json`, then its fields, then theirs, each as JSON."""
+
+    def extended(level: list[tuple[int, StructType]], found: Expr) -> Expr:
+        lists = [
+            last_members(item(found, number), [literal(each.name) for each in kind.fields]) for number, kind in level
+        ]
+        return native(f"list_concat({references(len(lists) + 1)})", STRINGS, found, *lists)
+
+    found = array_of(STRING, [json])
+    for _, places in groupby(_places(target), lambda each: each.depth):
+        if level := [(each.number, each.type) for each in places if isinstance(each.type, StructType)]:
+            found = let(found, partial(extended, level))
+    return found

@@ -14,10 +14,12 @@ from levada.sql.functions.documents._json_syntax import (
     as_text,
     document,
     extracted,
-    members,
+    is_not_null,
+    member_names,
+    member_values,
 )
 from levada.sql.functions.documents._json_text import json_text
-from levada.sql.functions.documents._json_values import JsonReader, holds_decimal, last_member, members_last_first
+from levada.sql.functions.documents._json_values import JsonReader, holds_decimal, last_members
 from levada.sql.functions.documents._options import fails_fast, first_argument_label, flag, read_options, read_schema
 from levada.sql.functions.documents._text_values import FORMAT_OPTIONS
 from levada.sql.functions.nested._containers import array_of, filtered, item, length_of, mapped, struct_of
@@ -58,7 +60,7 @@ def from_json(text: Expr, schema: Expr, options: Expr | None = None) -> Expr:
     reader = JsonReader(given, holds_decimal(target), fails_fast(given))
     json = document(text, for_schema=True, mark_long_numbers=reader.long_numbers_marked)
     if isinstance(target, StructType) and not reader.fails_fast:
-        return when(has(text, _NOT_BLANK), let(json, lambda each: reader.struct(each, target)))
+        return when(has(text, _NOT_BLANK), reader.row(json, target))
     json = native("ltrim($0, $1)", STRING, json, " \t\r\n")
     if isinstance(target, ArrayType) and isinstance(target.element, StructType):
         json = native("CASE WHEN starts_with($0, '{') THEN '[' || $0 || ']' ELSE $0 END", STRING, json)
@@ -76,10 +78,6 @@ def schema_of_json(text: Expr, options: Expr | None = None) -> Expr:
     return literal(inferred_schema(sample))
 
 
-def _is_not_null(json: Expr) -> Expr:
-    return native("$0 <> 'null'", BOOLEAN, json)
-
-
 def _one_match(json: Expr, path: Expr) -> Expr:
     """A null element is the text `null`. A null member counts as missing, so a later one of its name is taken."""
     parent = native("regexp_replace($0, $1, '')", STRING, path, _LAST_NAME)
@@ -92,8 +90,7 @@ def _one_match(json: Expr, path: Expr) -> Expr:
                 values, lambda each, at: native(template, BOOLEAN, each, item(names, at), name), numbered=True
             )
 
-        names, values = members(owner)
-        return item(let(names, lambda known: among(known, values)), 1)
+        return item(let(member_names(owner), lambda known: among(known, member_values(owner))), 1)
 
     def found_in(whole: Expr) -> Expr:
         template = "CASE WHEN $0 = 'null' AND ends_with($1, '\"') THEN $2 ELSE $0 END"
@@ -105,7 +102,7 @@ def _one_match(json: Expr, path: Expr) -> Expr:
 def _all_matches(json: Expr, path: str) -> Expr:
     """Several matches make an array, and so does one if an index comes just before the wildcard."""
     found = extracted(json, literal(path), many=True)
-    found = filtered(found, _is_not_null) if path.endswith('"') else found
+    found = filtered(found, is_not_null) if path.endswith('"') else found
 
     def shown(each: Expr) -> Expr:
         template = "CASE WHEN $0 >= $1 THEN '[' || $2 || ']' WHEN $0 = 1 THEN $2 END"
@@ -145,14 +142,11 @@ def json_tuple(text: Expr, first: Expr, *others: Expr) -> Expr:
     if any(each.type != STRING for each in (text, *names)):
         raise ArgumentError("the document and the names must all be text")
 
-    def texts(found: Expr) -> Expr:
-        values = array_of(STRING, [last_member(found, name) for name in names])
-        return mapped(values, lambda each: when(_is_not_null(each), as_text(each)))
-
     def row(values: Expr) -> Expr:
         return struct_of([(f"c{at}", item(values, at + 1)) for at in range(len(names))])
 
-    result = let(let(let(document(text), members_last_first), texts), row)
+    texts = mapped(last_members(document(text), names), lambda each: when(is_not_null(each), as_text(each)))
+    result = let(texts, row)
     return array_of(result.type, [result])
 
 
@@ -168,4 +162,4 @@ def json_array_length(text: Expr) -> Expr:
 
 @function("json_object_keys")
 def json_object_keys(text: Expr) -> Expr:
-    return members(_document_of_kind(text, "{"))[0]
+    return member_names(_document_of_kind(text, "{"))

@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 from levada.errors import UnsupportedError
 from levada.sql import types
-from levada.sql.binding.coercion import expect
 from levada.sql.expressions import NULL, Call, Expr, literal
 from levada.sql.forms import fail, let, native, references, when
 from levada.sql.functions.formatting._digit_text import fraction_part, is_negative, unsigned_digits, whole_part
+from levada.sql.functions.numbers.rounding import to_decimal
 from levada.sql.functions.regex._sets import JAVA_WHITESPACE
 from levada.sql.functions.text._text import checked, has, is_wholly, replace_all, required_constant, text
 from levada.sql.registry import ArgumentError, call, function
 from levada.sql.types import BINARY, STRING, DecimalType
 
 _PICTURE = r"(S|MI)?(\$)?([09]+(?:,[09]+)*)?(?:(\.)([09]*))?(S|MI|PR)?"
-_DECIMALS: dict[types.DataType, DecimalType] = {types.FLOAT: DecimalType(14, 7), types.DOUBLE: DecimalType(30, 15)}
 
 
 class _Picture(NamedTuple):
@@ -57,8 +56,7 @@ def to_char(value: Expr, form: Expr) -> Expr:
         if name not in ("base64", "hex", "utf-8"):
             raise ArgumentError(f"the format for bytes must be base64, hex or utf-8, not {name}")
         return call("decode", value, literal(name)) if name == "utf-8" else call(name, value)
-    if value.type.is_floating or not value.type.is_numeric:
-        value = expect(value, _DECIMALS.get(value.type, DecimalType(38, 18)))
+    value = to_decimal(value)
     if (picture := _picture(form)) is None:
         return literal(None, STRING)
     return let(value, lambda number: let(unsigned_digits(number), lambda digits: _drawn(number, digits, picture)))

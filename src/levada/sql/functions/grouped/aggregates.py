@@ -7,12 +7,14 @@ from msgspec import structs
 from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.binding.coercion import expect
-from levada.sql.binding.sorting import check_sortable, holds_map, is_present
+from levada.sql.binding.sorting import check_sortable
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import Call, Expr, Frame, Modifiers, Slot, SortKey, literal
-from levada.sql.forms import aggregate, native, references, stored_as
+from levada.sql.forms import aggregate, is_present, native, references, stored_as
+from levada.sql.functions.nested._containers import holds_map
 from levada.sql.functions.nested._ordering import order_key
-from levada.sql.registry import ArgumentError, function
+from levada.sql.functions.numbers._integers import HUGEINT
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.types import BIGINT, BOOLEAN, STRING, ArrayType
 
 _MAX_EXTREMES = 100_000
@@ -31,7 +33,7 @@ def count(value: Expr, *others: Expr) -> Expr:
 @function("count_if", kind="aggregate")
 def count_if(test: Expr) -> Expr:
     # DuckDB's own is far quicker than a FILTER clause, but gives null for no rows.
-    counted = aggregate("count_if", types.internal("HUGEINT"), expect(test, BOOLEAN))
+    counted = aggregate("count_if", HUGEINT, expect(test, BOOLEAN))
     return native("CAST(coalesce($0, 0) AS BIGINT)", BIGINT, counted)
 
 
@@ -136,11 +138,7 @@ def _define_bitwise(name: str) -> None:
         return aggregate(name, value.type, value)
 
 
-def _listagg_label(call: Call, labels: list[str]) -> str:
-    return f"listagg({', '.join([*labels, 'NULL'][:2])})"
-
-
-@function("listagg", "string_agg", kind="aggregate", label=_listagg_label)
+@function("listagg", "string_agg", kind="aggregate", label=with_defaults("NULL", after=1, name="listagg"))
 def listagg(value: Expr, separator: Expr | None = None, *, modifiers: Modifiers) -> Expr:
     if separator is not None and not is_constant(separator):
         raise ArgumentError("the separator must be a constant")

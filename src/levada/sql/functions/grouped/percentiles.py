@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from levada.errors import UnsupportedError
 from levada.sql.binding.coercion import expect
-from levada.sql.binding.sorting import check_sortable, is_present
+from levada.sql.binding.sorting import check_sortable
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import FALSE, Call, Expr, Modifiers, SortKey
-from levada.sql.forms import aggregate, fail, let, native, references, stored_as, when
+from levada.sql.forms import aggregate, fail, is_present, let, native, references, stored_as, when
 from levada.sql.functions.grouped.aggregates import check_whole_partition, flag, order_keys
-from levada.sql.registry import ArgumentError, function
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, ArrayType, IntervalType
 
 _DOUBLES = ArrayType(DOUBLE)
@@ -82,11 +82,7 @@ def _percentile(
     return let(values, lambda listed: result([pick(listed, each) for each in fractions], is_present(listed)))
 
 
-def _percentile_label(call: Call, labels: list[str]) -> str:
-    return f"percentile({', '.join([*labels, '1'][:3])})"
-
-
-@function("percentile", kind="aggregate", label=_percentile_label)
+@function("percentile", kind="aggregate", label=with_defaults("1", after=2))
 def percentile(value: Expr, percentage: Expr, frequency: Expr | None = None, *, modifiers: Modifiers) -> Expr:
     if frequency is not None and not frequency.type.is_integral:
         raise ArgumentError("the frequency must be a whole number")

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from levada.errors import UnsupportedError
 from levada.sql.binding.coercion import expect, expect_number
-from levada.sql.binding.sorting import is_present
 from levada.sql.expressions import Expr, Modifiers
-from levada.sql.forms import aggregate, lambda_of, let, native, when
+from levada.sql.forms import aggregate, is_present, lambda_of, let, native, when
 from levada.sql.functions.grouped.aggregates import count
 from levada.sql.functions.grouped.sums import average
 from levada.sql.registry import function

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from levada.sql.binding.coercion import expect
-from levada.sql.expressions import Call, Expr, Frame, Modifiers, Window, literal
+from levada.sql.expressions import Expr, Frame, Modifiers, Window, literal
 from levada.sql.forms import aggregate, stored_as
 from levada.sql.functions.grouped.aggregates import whole_number
-from levada.sql.registry import ArgumentError, function
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.types import BIGINT, DOUBLE, INT, NULL, DataType
 
 _RANKS: dict[str, DataType] = {
@@ -43,12 +43,8 @@ def ntile(buckets: Expr | None = None, *, modifiers: Modifiers) -> Expr:
     return stored_as(aggregate("ntile", BIGINT, whole_number(buckets or literal(1), "the number of buckets", 1)), INT)
 
 
-def _offset_label(call: Call, labels: list[str]) -> str:
-    return f"{call.name}({', '.join([*labels, *('1', 'NULL')[len(labels) - 1 :]])})"
-
-
 def _define_offset(name: str, opposite: str) -> None:
-    @function(name, kind="window", label=_offset_label)
+    @function(name, kind="window", label=with_defaults("1", "NULL", after=1))
     def neighbour(
         value: Expr, offset: Expr | None = None, default: Expr | None = None, *, modifiers: Modifiers
     ) -> Expr:

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+import hashlib
 import zlib
 from functools import partial
+from typing import Any
 
 from levada.sql.binding.coercion import expect
 from levada.sql.expressions import NULL, Expr, literal
 from levada.sql.forms import arrow, fail, lambda_of, let, native
-from levada.sql.functions.hashing._sha2 import DIGESTS
-from levada.sql.functions.text._text import (
-    by_choice,
-    byte_codes,
-    from_hex,
-    hex_number,
-    integer,
-    text,
-    transformed,
-    with_defaults,
-)
-from levada.sql.registry import call, function
+from levada.sql.functions.nested._containers import mapped
+from levada.sql.functions.text._text import by_choice, byte_codes, from_hex, hex_number, integer, text
+from levada.sql.registry import call, function, with_defaults
 from levada.sql.types import BIGINT, BINARY, STRING
 
 _ALL_ONES = 0xFFFFFFFF
 _HMAC_ALGORITHMS = {"MD5": "md5", **{f"SHA{dash}{n}": f"sha{n}" for n in (1, 224, 256, 384, 512) for dash in ("", "-")}}
+
+
+def _hex_digests(algorithm: str, values: Any) -> Any:
+    import pyarrow as pa
+
+    digest = getattr(hashlib, algorithm)
+    return pa.array([None if each is None else digest(each).hexdigest() for each in values.to_pylist()], pa.string())
+
+
+_BY_HASHLIB = {name: partial(_hex_digests, name) for name in ("sha224", "sha384", "sha512")}
+"""The digests that DuckDB lacks."""
 
 
 def _message(value: Expr) -> Expr:
@@ -32,8 +36,8 @@ def _message(value: Expr) -> Expr:
 
 
 def _digest(algorithm: str, value: Expr) -> Expr:
-    if algorithm in DIGESTS:
-        return arrow(algorithm, DIGESTS[algorithm], STRING, expect(value, BINARY))
+    if algorithm in _BY_HASHLIB:
+        return arrow(algorithm, _BY_HASHLIB[algorithm], STRING, expect(value, BINARY))
     return native(f"{algorithm}($0)", STRING, _message(value))
 
 
@@ -60,7 +64,7 @@ def crc32(value: Expr) -> Expr:
     table = str([zlib.crc32(bytes([byte]), _ALL_ONES) ^ _ALL_ONES for byte in range(256)])
     template = "xor(CAST($2 AS BIGINT[])[(xor($0, $1) & 255) + 1], $0 >> 8)"
     step = lambda_of(lambda crc, byte: native(template, BIGINT, crc, byte, table), BIGINT, BIGINT)
-    octets = transformed(byte_codes(_message(value)), hex_number)
+    octets = mapped(byte_codes(_message(value)), hex_number)
     return native("xor(list_reduce($0, $1, $2), $2)", BIGINT, octets, step, _ALL_ONES)
 
 

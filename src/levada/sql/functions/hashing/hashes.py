@@ -12,6 +12,7 @@ from levada.sql.forms import apply, arrow, lambda_of, let, native, stored_as
 from levada.sql.functions.hashing import _byte_hashes as bytewise
 from levada.sql.functions.hashing._byte_hashes import MURMUR_FINISH, MURMUR_STEP, MURMUR_WORD, P1, P2, P3, P4, P5
 from levada.sql.functions.nested._containers import fields_of, holds_map
+from levada.sql.functions.numbers._decimals import unscaled
 from levada.sql.registry import ArgumentError, function
 from levada.sql.types import BIGINT, BINARY, INT, ArrayType, DataType, DecimalType, IntervalType, StructType
 
@@ -71,10 +72,6 @@ def _xxhash64(number: Expr, state: Expr) -> Expr:
     return _folded(_times_64(_folded(_times_64(_folded(state, 33), P2), 29), P3), 32)
 
 
-def _unscaled(value: Expr, storage: str) -> Expr:
-    return native(f"CAST(replace(CAST($0 AS VARCHAR), '.', '') AS {storage})", types.internal(storage), value)
-
-
 def _stored_form(value: Expr) -> Expr:
     """The int, bigint or bytes that Spark hashes for a value."""
     match value.type:
@@ -93,11 +90,11 @@ def _stored_form(value: Expr) -> Expr:
         case IntervalType():
             return native("$0", INT if value.type.in_months else BIGINT, value)
         case DecimalType(precision) if precision <= 18:
-            return native("$0", BIGINT, _unscaled(value, "BIGINT"))
+            return unscaled(value, BIGINT)
         case DecimalType():
             # The shortest two's complement, as Java's BigInteger gives it.
             shortest = r"unhex(regexp_replace(lpad(hex($0), 32, '0'), '^(?:00)+([0-7])|^(?:FF)+([89A-F])', '\1\2'))"
-            return native(shortest, BINARY, _unscaled(value, "HUGEINT"))
+            return native(shortest, BINARY, unscaled(value))
     raise UnsupportedError(f"the embedded engine cannot hash {value.type}")
 
 

@@ -122,10 +122,6 @@ def mapped_entries(value: Expr, build: Callable[[Expr, Expr], Expr]) -> Expr:
     return mapped(entries_of(value), lambda entry: build(*fields_of(entry)))
 
 
-def is_present(value: Expr) -> Expr:
-    return native("$0 IS NOT NULL", BOOLEAN, value)
-
-
 def has_null(array: Expr) -> Expr:
     return native("list_position($0, NULL) IS NOT NULL", BOOLEAN, array)
 

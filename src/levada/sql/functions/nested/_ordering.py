@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from levada.sql import types
 from levada.sql.expressions import Expr
-from levada.sql.forms import lambda_of, let, native, references
+from levada.sql.forms import is_present, lambda_of, let, native, references
+from levada.sql.functions.nested._containers import fields_of, unless_null
 from levada.sql.registry import ArgumentError
-from levada.sql.types import BOOLEAN, ArrayType, DataType, MapType, StructType
+from levada.sql.types import ArrayType, DataType, MapType, StructType
 
 _KEY = types.internal("ANY")
 
@@ -30,10 +31,9 @@ def order_key(value: Expr) -> Expr:
 
 
 def _struct_key(value: Expr) -> Expr:
-    fields = [native(f"struct_extract_at($0, {at})", each, value) for at, each in enumerate(value.type.children, 1)]
-    return native("CASE WHEN $0 IS NOT NULL THEN $1 END", _KEY, value, _row(fields))
+    return unless_null(_row(fields_of(value)), value)
 
 
 def _row(values: Sequence[Expr]) -> Expr:
-    parts = [part for each in values for part in (native("$0 IS NOT NULL", BOOLEAN, each), order_key(each))]
+    parts = [part for each in values for part in (is_present(each), order_key(each))]
     return native(f"row({references(len(parts))})", _KEY, *parts)

@@ -7,13 +7,12 @@ from levada.sql.binding.coercion import cast, expect
 from levada.sql.binding.naming import field_name
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import TRUE, Column, Expr, Variable, literal
-from levada.sql.forms import fail, native, references, stored_as
+from levada.sql.forms import fail, is_present, native, references, stored_as
 from levada.sql.functions.nested._containers import (
     array_or_null,
     element_type,
     filtered,
     has_null,
-    is_present,
     item,
     length_of,
     mapped,
@@ -21,8 +20,8 @@ from levada.sql.functions.nested._containers import (
 )
 from levada.sql.functions.nested._element_types import comparable, exactly, shared_type
 from levada.sql.functions.nested._ordering import order_key
-from levada.sql.functions.text._text import joined, with_defaults
-from levada.sql.registry import ArgumentError, function
+from levada.sql.functions.text._text import joined
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.settings import settings
 from levada.sql.types import (
     BIGINT,

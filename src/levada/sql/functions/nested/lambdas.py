@@ -23,8 +23,7 @@ from levada.sql.functions.nested._containers import (
     values_of,
 )
 from levada.sql.functions.nested.arrays import in_order
-from levada.sql.functions.text._text import with_defaults
-from levada.sql.registry import ArgumentError, call, function
+from levada.sql.registry import ArgumentError, call, function, with_defaults
 from levada.sql.types import BOOLEAN, INT, NULL, ArrayType, DataType, Field, MapType, StructType, same_shape
 
 _IDENTITY_LABEL = "lambdafunction(namedlambdavariable(), namedlambdavariable())"

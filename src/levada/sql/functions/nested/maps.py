@@ -19,8 +19,8 @@ from levada.sql.functions.nested._containers import (
     unless_null,
     values_of,
 )
-from levada.sql.functions.text._text import known, with_defaults
-from levada.sql.registry import ArgumentError, call, function
+from levada.sql.functions.text._text import known
+from levada.sql.registry import ArgumentError, call, function, with_defaults
 from levada.sql.types import BIGINT, BOOLEAN, STRING, ArrayType, MapType, StructType
 
 _REGEX_SYMBOLS = r"\^$.|?*+()[]{}"

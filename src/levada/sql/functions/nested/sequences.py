@@ -6,6 +6,7 @@ from levada.sql.binding.coercion import cast, unify
 from levada.sql.expressions import Expr
 from levada.sql.forms import fail, let, native, stored_as, when
 from levada.sql.functions.nested._containers import filtered, mapped, unless_null
+from levada.sql.functions.temporal._clock import DAY
 from levada.sql.registry import ArgumentError, call, function
 from levada.sql.types import (
     BIGINT,
@@ -16,8 +17,6 @@ from levada.sql.types import (
     ArrayType,
     IntervalType,
 )
-
-_DAY = 86_400_000_000
 
 
 @function("sequence")
@@ -45,7 +44,7 @@ def _checked(result: Expr, first: Expr, last: Expr, stride: Expr) -> Expr:
 
 def _as_calendar_interval(step: Expr) -> Expr:
     if isinstance(step.type, IntervalType):
-        template = "to_months($0)" if step.type.in_months else f"to_days($0 // {_DAY}) + to_microseconds($0 % {_DAY})"
+        template = "to_months($0)" if step.type.in_months else f"to_days($0 // {DAY}) + to_microseconds($0 % {DAY})"
         return native(template, CALENDAR_INTERVAL, step)
     if step.type != CALENDAR_INTERVAL:
         raise ArgumentError(f"the step must be an interval, not {step.type}")
@@ -59,7 +58,7 @@ def _moments(first: Expr, last: Expr, step: Expr | None) -> Expr:
     def stepping(interval: Expr) -> Expr:
         months = native("year($0) * 12 + month($0)", BIGINT, interval)
         # No step is shorter than this, bar a change of the clocks, for which one more element is tried.
-        shortest = native(f"epoch_us($0 - to_months($1)) + $1 * {28 * _DAY}", BIGINT, interval, months)
+        shortest = native(f"epoch_us($0 - to_months($1)) + $1 * {28 * DAY}", BIGINT, interval, months)
         count = "range(if($2 = 0, 1, (epoch_us($1) - epoch_us($0)) // $2 + 2))"
         moments = mapped(
             native(count, ArrayType(BIGINT), start, stop, shortest),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
 
@@ -10,7 +10,7 @@ from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.binding.coercion import as_decimal
 from levada.sql.database import is_constant
-from levada.sql.expressions import Expr, Literal
+from levada.sql.expressions import TRUE, Expr, Literal
 from levada.sql.forms import fail, fail_if_ansi, lambda_of, let, let_all, native, references, stored_as, when
 from levada.sql.functions.casting._numbers import BIGINT_DIGITS, DOUBLE_DIGITS, number_cast, rescaled, when_short
 from levada.sql.functions.numbers._integers import HUGEINT
@@ -22,6 +22,8 @@ _DIVISION = types.internal("STRUCT(q UHUGEINT, r UHUGEINT)")
 _NEGATED_DIGITS = 34
 _QUOTIENT_DIGITS = 39
 _LEAST_KEPT_SCALE = 6
+_USUAL_PLACES = 9
+_LEAST_USEFUL_DIGITS = 3
 
 
 def bounded(precision: int, scale: int) -> DecimalType:
@@ -38,6 +40,8 @@ def _power(exponent: int, storage: DataType) -> Expr:
 def _below(value: Expr, digits: int) -> Expr:
     """Whether the value has at most this many digits before the point."""
     own = as_decimal(value.type)
+    if isinstance(value, Literal) and isinstance(value.value, Decimal):
+        return Literal(BOOLEAN, value.value.copy_abs() < Decimal(1).scaleb(digits))
     if own.whole_digits <= digits or own.scale + digits < 0:
         return Literal(BOOLEAN, own.whole_digits <= digits)
     return native("abs($0) < $1", BOOLEAN, value, Literal(own, Decimal(1).scaleb(digits)))
@@ -144,12 +148,39 @@ def multiply(left: Expr, right: Expr) -> Expr:
     def careful(left: Expr, right: Expr) -> Expr:
         product = let_all([unscaled(left), unscaled(right)], _long_product(scale - result.scale))
         slow = _or_overflow("*", left, right, _signed(left, right, product, result))
-        if scale >= MAX_PRECISION:
-            return slow
-        is_small = native(f"abs(CAST($0 AS DOUBLE) * CAST($1 AS DOUBLE)) < 1e{37 - scale}", BOOLEAN, left, right)
+        room = MAX_PRECISION - 1 - scale
+        if room < _USUAL_PLACES:
+            return native("coalesce($0, $1)", result, _product_of_few_places(left, right, result), slow)
+        # A wide decimal is slow to become a double, so its size is tried first.
+        template = f"$2 AND $3 OR abs(CAST($0 AS DOUBLE) * CAST($1 AS DOUBLE)) < 1e{room}"
+        is_small = native(template, BOOLEAN, left, right, _below(left, room - room // 2), _below(right, room // 2))
         return when(is_small, plain(left, right), slow)
 
     return let_all([left, right], careful)
+
+
+def _product_of_few_places(left: Expr, right: Expr, result: DecimalType) -> Expr:
+    """Null unless both are of a modest size and use few of their places, as money in a wide type does."""
+
+    def shortened(value: Expr) -> Expr:
+        short = DecimalType(MAX_PRECISION, min(as_decimal(value.type).scale, _USUAL_PLACES))
+        return native(
+            f"CAST(decimal_division($0, CAST(1 AS DECIMAL(1,0)), {short.scale}) AS {short.storage})", short, value
+        )
+
+    def product(first: Expr, second: Expr) -> Expr:
+        exact = DecimalType(MAX_PRECISION, sum(as_decimal(each.type).scale for each in (first, second)))
+        rounded = rescaled(native("$0 * $1", exact, first, second), result)
+        return when(native("$0 = $1 AND $2 = $3", BOOLEAN, first, left, second, right), rounded)
+
+    room = min(MAX_PRECISION - 2 * _USUAL_PLACES, result.whole_digits) - 1
+    # One digit is left for a value that rounds up.
+    limits = [
+        min(half, as_decimal(each.type).whole_digits - 1)
+        for each, half in ((left, room - room // 2), (right, room // 2))
+    ]
+    is_modest = native("$0 AND $1", BOOLEAN, *map(_below, (left, right), limits))
+    return when(is_modest, let_all([shortened(left), shortened(right)], product))
 
 
 def _long_product(dropped: int) -> Callable[[Expr, Expr], Expr]:
@@ -189,28 +220,54 @@ def divide(left: Expr, right: Expr) -> Expr:
     result = bounded(first.whole_digits + second.scale + scale, scale)
     shift = result.scale - first.scale + second.scale
 
-    def plain(left: Expr, right: Expr, storage: DataType) -> Expr:
-        operands = unscaled(left, storage), unscaled(right, storage), _power(shift, storage)
-        digits = native("($0 * $2 + sign($0) * (abs($1) // 2)) // $1", storage, *operands)
-        narrow = DecimalType(BIGINT_DIGITS, result.scale) if storage == BIGINT else result
-        return stored_as(scaled(digits, narrow), result)
-
     def tiers(left: Expr, right: Expr) -> Expr:
-        def within(digits: int, storage: DataType, otherwise: Callable[[], Expr]) -> Expr:
-            if max(shift, result.scale) >= digits:
-                return otherwise()
-            if first.precision + shift <= digits and second.precision <= digits:
-                return plain(left, right, storage)
-            tests = _below(left, digits - shift - first.scale), _below(right, digits - second.scale)
-            return when(native("$0 AND $1", BOOLEAN, *tests), plain(left, right, storage), otherwise())
-
-        def slow() -> Expr:
-            quotient = let_all([_magnitude(left), _magnitude(right)], lambda a, b: _long_quotient(a, b, shift))
-            return _or_overflow("/", left, right, _signed(left, right, quotient, result))
-
-        return within(BIGINT_DIGITS, BIGINT, lambda: within(MAX_PRECISION, HUGEINT, slow))
+        quotient = let_all([_magnitude(left), _magnitude(right)], lambda a, b: _long_quotient(a, b, shift))
+        slow = _or_overflow("/", left, right, _signed(left, right, quotient, result))
+        return short_quotient(left, right, result, _wide_quotient(left, right, result, slow))
 
     return let_all([left, right], tiers)
+
+
+def _where(tests: Sequence[Expr], then: Expr, otherwise: Expr) -> Expr:
+    open_tests = [each for each in tests if each != TRUE]
+    return (
+        when(native(references(len(open_tests), " AND "), BOOLEAN, *open_tests), then, otherwise)
+        if open_tests
+        else then
+    )
+
+
+def short_quotient(
+    left: Expr, right: Expr, result: DecimalType, otherwise: Expr, divisor_digits: int = DOUBLE_DIGITS
+) -> Expr:
+    """The quotient rounded half up, where 64 bits are enough. The divisor, in the quotient's units, is no longer than stated."""
+    first, second = as_decimal(left.type), as_decimal(right.type)
+    shift = result.scale - first.scale + second.scale
+    up, down = max(shift, 0), max(-shift, 0)
+    sizes = min(DOUBLE_DIGITS, BIGINT_DIGITS - up), min(DOUBLE_DIGITS, divisor_digits) - down
+    if sizes[0] - first.scale < _LEAST_USEFUL_DIGITS or sizes[1] <= second.scale or result.scale >= BIGINT_DIGITS:
+        return otherwise
+
+    def digits(value: Expr, zeros: int) -> Expr:
+        own = as_decimal(value.type)
+        narrow = value if own.precision <= DOUBLE_DIGITS else stored_as(value, DecimalType(DOUBLE_DIGITS, own.scale))
+        return native("$0 * $1", BIGINT, unscaled(narrow, BIGINT), _power(zeros, BIGINT))
+
+    quotient = native("($0 + sign($0) * (abs($1) // 2)) // $1", BIGINT, digits(left, up), digits(right, down))
+    tests = _below(left, sizes[0] - first.scale), _below(right, sizes[1] - second.scale)
+    return _where(tests, number_cast(scaled(quotient, DecimalType(BIGINT_DIGITS, result.scale)), result), otherwise)
+
+
+def _wide_quotient(left: Expr, right: Expr, result: DecimalType, otherwise: Expr) -> Expr:
+    """DuckDB rounds half to even, so the dividend grows by too little to matter anywhere but at a tie."""
+    divisor = as_decimal(right.type)
+    fine = DecimalType(MAX_PRECISION, result.scale + divisor.scale + 1)
+    if fine.whole_digits < 1:
+        return otherwise
+    nudge = Literal(fine, Decimal(1).scaleb(-fine.scale))
+    template = f"CAST(decimal_division($0 + if($1 < 0, -$2, $2), $3, {result.scale}) AS {result.storage})"
+    tests = _below(left, fine.whole_digits), _below(right, MAX_PRECISION - 2 - divisor.scale)
+    return _where(tests, native(template, result, stored_as(left, fine), left, nudge, right), otherwise)
 
 
 def _long_quotient(dividend: Expr, divisor: Expr, shift: int) -> Expr:

@@ -15,7 +15,7 @@ from levada.sql.functions.casting._numbers import narrowed
 from levada.sql.functions.numbers import _decimals
 from levada.sql.functions.numbers._integers import roomy, wrapped
 from levada.sql.functions.temporal._operators import sum_label, temporal_arithmetic
-from levada.sql.registry import ArgumentError, function
+from levada.sql.registry import ArgumentError, call, function
 from levada.sql.settings import settings, trying
 from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, STRING, DecimalType, IntervalType
 
@@ -89,6 +89,19 @@ def _divide(left: Expr, right: Expr) -> Expr:
     if isinstance(left.type, DecimalType):
         return _dividing(_decimals.divide, left, right)
     return _dividing(partial(native, "$0 / $1", DOUBLE), cast(left, DOUBLE), cast(right, DOUBLE))
+
+
+def rounded_quotient(division: Call, result: DecimalType, round_: Callable[[Expr], Expr]) -> Expr:
+    """`round_(division)`. Rounding once is the same as rounding twice unless the divisor is long."""
+    spare_places = as_decimal(division.type).scale - result.scale
+
+    def choose(left: Expr, right: Expr) -> Expr:
+        dividend, divisor = _operands("/", left, right)
+        template = "coalesce(CASE WHEN $0 <> 0 THEN $1 END, $2)"
+        quick = _decimals.short_quotient(dividend, divisor, result, Literal(result, None), spare_places)
+        return native(template, result, divisor, quick, round_(call("/", left, right)))
+
+    return let_all(division.arguments, choose)
 
 
 def _whole_quotient(left: Expr, right: Expr) -> Expr:

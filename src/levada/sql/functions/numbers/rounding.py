@@ -11,7 +11,7 @@ from levada.sql.functions.casting._number_text import shortest_digits
 from levada.sql.functions.casting._numbers import narrowed, number_cast, rescaled
 from levada.sql.functions.numbers._decimals import scaled, unscaled
 from levada.sql.functions.numbers._integers import HUGEINT
-from levada.sql.registry import ArgumentError, function
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.settings import settings
 from levada.sql.types import BIGINT, DOUBLE, FLOAT, INT, MAX_PRECISION, STRING, DataType, DecimalType
 
@@ -54,6 +54,8 @@ def _round_decimal(name: str, value: Expr, places: int | None) -> Expr:
         return Literal(result, None)
     if places >= own.scale or (name == "round" and places >= 0):
         return rescaled(value, result)
+    if name == "bround" and places >= 0:
+        return stored_as(native(f"round_even($0, {places})", own, value), result)
     if name in ("ceil", "floor") and places == 0:
         return stored_as(native(f"{name}($0)", own, value), result)
     return scaled(_rounded_digits(name, value, places), result)
@@ -77,10 +79,7 @@ def _round_double(name: str, value: Expr, places: int) -> Expr:
 
 
 def _to_nearest(name: str) -> None:
-    def label(_: Call, names: list[str]) -> str:
-        return f"{name}({', '.join([*names, '0'][:2])})"
-
-    @function(name, label=label)
+    @function(name, label=with_defaults("0", after=1))
     def define(value: Expr, scale: Expr | None = None) -> Expr:
         value, places = expect_number(value), _places(scale or literal(0))
         if isinstance(value.type, DecimalType):
@@ -102,7 +101,7 @@ def _towards(name: str, *aliases: str) -> None:
         if scale is not None:
             if scale.type != INT or (places := _places(scale)) is None:
                 raise ArgumentError("the number of places must be an int")
-            return _round_decimal(name, _as_decimal(value), places)
+            return _round_decimal(name, to_decimal(value), places)
         if isinstance(value.type, DecimalType):
             return _round_decimal(name, value, 0) if value.type.scale else value
         if value.type.is_integral:
@@ -113,7 +112,8 @@ def _towards(name: str, *aliases: str) -> None:
         return exact if settings().ansi else number_cast(whole, BIGINT)
 
 
-def _as_decimal(value: Expr) -> Expr:
+def to_decimal(value: Expr) -> Expr:
+    """For a parameter that takes any decimal."""
     if value.type.is_exact:
         return cast(value, as_decimal(value.type))
     return expect(value, _FLOATING_AS_DECIMAL.get(value.type, DecimalType(MAX_PRECISION, 18)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -39,6 +40,13 @@ class CharSet(NamedTuple):
 
     def overlaps(self, other: CharSet) -> bool:
         return bool((self & other).expanded())
+
+    def holds_break(self, line_break: str) -> bool:
+        """Answered without expanding the properties, which is slow."""
+        by_property = any(
+            name == "Common" or unicodedata.category(line_break).startswith(name) for name in self.properties
+        )
+        return (by_property or any(low <= ord(line_break) <= high for low, high in self.ranges)) != self.negated
 
     @property
     def only_character(self) -> str | None:

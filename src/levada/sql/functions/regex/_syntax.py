@@ -9,6 +9,7 @@ from levada.errors import LevadaError
 from levada.sql.functions.regex import _sets as sets
 from levada.sql.functions.regex._sets import CharSet
 from levada.sql.functions.regex._tree import (
+    CRLF,
     START,
     Anchor,
     Chain,
@@ -27,10 +28,9 @@ _MAX_DEPTH = 50
 _CONTROLS = {"a": 7, "e": 27, "f": 12, "n": 10, "r": 13, "t": 9}
 _QUANTIFIERS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 _REFUSED_ESCAPES = {**dict.fromkeys("123456789k", "a back-reference"), "G": r"\G", "X": r"\X", "N": r"\N"}
-_CRLF = Chain(tuple(Character(sets.one_of(each)) for each in "\r\n"))
-_LINE_BREAK = Choice((_CRLF, Character(sets.SHORTHANDS["v"])))
+_LINE_BREAK = Choice((CRLF, Character(sets.SHORTHANDS["v"])))
 # A repeated \R never gives back half of a pair.
-_WHOLE_LINE_BREAK = Choice((_CRLF, Chain((Look(_CRLF, negated=True), Character(sets.SHORTHANDS["v"])))))
+_WHOLE_LINE_BREAK = Choice((CRLF, Chain((Look(CRLF, negated=True), Character(sets.SHORTHANDS["v"])))))
 
 
 @lru_cache(maxsize=512)

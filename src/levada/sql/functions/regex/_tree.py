@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from levada.errors import UnsupportedError
-from levada.sql.functions.regex._sets import CharSet
+from levada.sql.functions.regex._sets import CharSet, one_of
 
 
 class Node(Struct, frozen=True):
@@ -69,7 +69,8 @@ class Look(Assertion, frozen=True):
     negated: bool = False
 
 
-START = Anchor("start")
+START, END = Anchor("start"), Anchor("end")
+CRLF = Chain(tuple(Character(one_of(each)) for each in "\r\n"))
 
 
 class Pattern(Struct, frozen=True):
@@ -107,6 +108,22 @@ def may_be_empty(node: Node) -> bool:
         case Repeat(least=0):
             return True
     return all(map(may_be_empty, node.parts))
+
+
+def last_sets(node: Node) -> Iterator[CharSet]:
+    """The sets to which the last character of a match may belong."""
+    if isinstance(node, Character):
+        yield node.members
+    for part in reversed(node.parts):
+        yield from last_sets(part)
+        if isinstance(node, Chain) and not may_be_empty(part):
+            return
+
+
+def size(node: Node) -> int:
+    """Its steps with every count written out. No match is longer, unless a repeat has no limit."""
+    copies = max(node.least, node.most or 0, 1) if isinstance(node, Repeat) else 1
+    return copies * max(sum(map(size, node.parts)), 1)
 
 
 def is_anchored(node: Node) -> bool:

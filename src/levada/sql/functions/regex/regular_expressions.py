@@ -8,10 +8,12 @@ from collections.abc import Callable
 from levada.errors import UnsupportedError
 from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Expr, literal
-from levada.sql.forms import fail, let, native, when
+from levada.sql.forms import fail, is_present, let, native, when
+from levada.sql.functions.nested._containers import mapped
 from levada.sql.functions.regex import _sets as sets
 from levada.sql.functions.regex import _tree as tree
-from levada.sql.functions.regex._matching import SEPARATOR, Subject, is_found, search, without_reserved
+from levada.sql.functions.regex._annotation import SEPARATOR
+from levada.sql.functions.regex._matching import Subject, is_found, search, without_reserved
 from levada.sql.functions.regex._syntax import parse
 from levada.sql.functions.regex._tree import Pattern
 from levada.sql.functions.text._text import (
@@ -25,10 +27,8 @@ from levada.sql.functions.text._text import (
     replace_all,
     required_constant,
     text,
-    transformed,
-    with_defaults,
 )
-from levada.sql.registry import ArgumentError, function
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.types import BIGINT, BOOLEAN, INT, STRING, DataType
 
 _MAX_REWRITE_GROUPS = 9
@@ -111,7 +111,7 @@ def regexp_extract_all(value: Expr, regex: Expr, group: Expr | None = None) -> E
             found = _extracted("regexp_extract_all", STRINGS, subject, number)
             if not (number or subject.annotated):
                 return found
-            return transformed(found, lambda each: subject.plain(native("coalesce($0, '')", STRING, each)))
+            return mapped(found, lambda each: subject.plain(native("coalesce($0, '')", STRING, each)))
 
         return let(_as_java_steps(value, pattern), lambda it: search(it, pattern, matches))
 
@@ -139,7 +139,7 @@ def regexp_instr(value: Expr, regex: Expr, group: Expr | None = None) -> Expr:
 
     value, pattern = text(value), _pattern(regex, "regexp_instr")
     found = search(value, pattern, position) if pattern else literal(None, INT)
-    return found if group is None else when(native("$0 IS NOT NULL", BOOLEAN, integer(group)), found)
+    return found if group is None else when(is_present(integer(group)), found)
 
 
 @function("regexp_replace", label=with_defaults("1", after=3), strict=True)
@@ -201,7 +201,7 @@ def _replaced_by_column(value: Expr, pattern: Pattern, replacement: Expr, failur
         raise tree.refusal(pattern.source, "named or many groups, and a replacement that is not a constant")
     token = rf"(?s)\\.|\$0*[0-{pattern.group_count}]|[^\\$]+"
     respelled = r"CASE WHEN prefix($0, '$$') THEN '\' || right($0, 1) WHEN $0 = '\\' THEN $0 ELSE ltrim($0, '\') END"
-    tokens = joined(transformed(find_all(replacement, token), lambda each: native(respelled, STRING, each)))
+    tokens = joined(mapped(find_all(replacement, token), lambda each: native(respelled, STRING, each)))
     groups = list(range(1, pattern.group_count + 1))
     changed = _rewritten(value, pattern, groups, when(has(replacement, r"[\\$]"), tokens, replacement), adds_text=True)
     invalid = native("NOT regexp_full_match($0, $1)", BOOLEAN, replacement, f"(?:{token})*")

@@ -22,7 +22,7 @@ from levada.sql.functions.temporal._calendar import (
 )
 from levada.sql.functions.temporal._clock import DAY, SECOND, instant, on_the_clock, session_zone, shifted, wall_clock
 from levada.sql.functions.temporal._operators import DAY_COUNTS
-from levada.sql.registry import ArgumentError, Label, function
+from levada.sql.registry import ArgumentError, Label, function, with_defaults
 from levada.sql.settings import settings, using
 from levada.sql.syntax.intervals import UNIT_SIZES
 from levada.sql.types import (
@@ -140,7 +140,7 @@ def timestampdiff(unit: Expr, start: Expr, end: Expr) -> Expr:
     return let_all([wall_clock(each) for each in moments], whole_units)
 
 
-@function("months_between", strict=True, label=lambda _, names: f"months_between({', '.join([*names, 'true'][:3])})")
+@function("months_between", strict=True, label=with_defaults("true", after=2))
 def months_between(end: Expr, start: Expr, rounded: Expr = TRUE) -> Expr:
     def months(last: Expr, first: Expr) -> Expr:
         dates = [cast(each, DATE) for each in (last, first)]

@@ -10,19 +10,16 @@ from levada.errors import UnsupportedError
 from levada.sql.binding.coercion import cast, expect
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import let_all, native, references
-from levada.sql.functions.casting._intervals import HUGEINT, calendar_interval, narrowed
+from levada.sql.functions.casting._intervals import calendar_interval, narrowed
+from levada.sql.functions.numbers._integers import HUGEINT
 from levada.sql.functions.temporal._calendar import date_of, expect_after, or_invalid, wall_time_of, with_zone
 from levada.sql.functions.temporal._clock import DAY, HOUR, MINUTE, SECOND, instant
 from levada.sql.functions.temporal._operators import DAY_TO_SECOND, YEAR_TO_MONTH
-from levada.sql.registry import ArgumentError, Label, function
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.settings import trying
 from levada.sql.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP, TIMESTAMP_NTZ, DataType, DecimalType
 
 _ZERO = literal(0)
-
-
-def _padded(*defaults: str) -> Label:
-    return lambda value, names: f"{value.name}({', '.join([*names, *defaults[len(names) :]])})"
 
 
 def _integers(first: Expr, *rest: Expr) -> list[Expr]:
@@ -93,19 +90,19 @@ def _total(*amounts: tuple[Expr, int]) -> Expr:
     return native(template, HUGEINT, *(each for each, _ in amounts))
 
 
-@function("make_ym_interval", label=_padded("0", "0"))
+@function("make_ym_interval", label=with_defaults("0", "0", after=0))
 def make_ym_interval(years: Expr = _ZERO, months: Expr = _ZERO) -> Expr:
     return narrowed(_total((expect(years, INT), 12), (expect(months, INT), 1)), YEAR_TO_MONTH)
 
 
-@function("make_dt_interval", label=_padded("0", "0", "0", "0.000000"))
+@function("make_dt_interval", label=with_defaults("0", "0", "0", "0.000000", after=0))
 def make_dt_interval(days: Expr = _ZERO, hours: Expr = _ZERO, minutes: Expr = _ZERO, seconds: Expr = _ZERO) -> Expr:
     amounts = zip(_with_micros((days, hours, minutes, seconds), 18), (DAY, HOUR, MINUTE, 1), strict=True)
     return narrowed(_total(*amounts), DAY_TO_SECOND)
 
 
 def _define_interval(name: str) -> None:
-    @function(name, label=_padded(*"000000", "0.000000"))
+    @function(name, label=with_defaults(*"000000", "0.000000", after=0))
     def make(*fields: Expr) -> Expr:
         if len(fields) > 7:
             raise ArgumentError("it takes years, months, weeks, days, hours, minutes and seconds")

@@ -6,6 +6,7 @@ from functools import partial
 
 from levada.sql.expressions import Expr
 from levada.sql.forms import fail, let, native, when
+from levada.sql.functions.nested._containers import mapped
 from levada.sql.functions.text._text import (
     by_choice,
     characters,
@@ -19,7 +20,6 @@ from levada.sql.functions.text._text import (
     is_wholly,
     joined,
     replace_all,
-    transformed,
 )
 from levada.sql.registry import call
 from levada.sql.types import BIGINT, BINARY, STRING, DataType
@@ -62,7 +62,7 @@ def repaired_utf8(digits: Expr, surrogate_is_one_fault: bool = False) -> Expr:
     if surrogate_is_one_fault:
         broken += f"ED[AB].(?:{_TAIL})?|"
     pieces = find_all(digits, f"(?:{_UTF8})+|{broken}..")
-    return joined(transformed(pieces, lambda it: native("coalesce($0, '\ufffd')", STRING, utf8_or_null(from_hex(it)))))
+    return joined(mapped(pieces, lambda it: native("coalesce($0, '\ufffd')", STRING, utf8_or_null(from_hex(it)))))
 
 
 def _swapped(digits: Expr, width: int) -> Expr:
@@ -71,8 +71,8 @@ def _swapped(digits: Expr, width: int) -> Expr:
 
 def _encode(value: Expr, charset: str) -> Expr:
     def digits(template: str) -> Expr:
-        codes = transformed(characters(value), lambda it: native("CAST(unicode($0) AS BIGINT)", BIGINT, it))
-        return joined(transformed(codes, lambda it: native(template, STRING, it)))
+        codes = mapped(characters(value), lambda it: native("CAST(unicode($0) AS BIGINT)", BIGINT, it))
+        return joined(mapped(codes, lambda it: native(template, STRING, it)))
 
     if charset == "utf-8":
         return native("encode($0)", BINARY, value)
@@ -97,7 +97,7 @@ def _decode(value: Expr, charset: str) -> Expr:
     def read(digits: Expr) -> Expr:
         unit = _ONE_CHARACTER.get(charset, _ONE_CHARACTER["utf-16"])
         return checked(
-            value, is_wholly(digits, f"(?:{unit})*"), joined(transformed(find_all(digits, unit), character)), failure
+            value, is_wholly(digits, f"(?:{unit})*"), joined(mapped(find_all(digits, unit), character)), failure
         )
 
     digits = hex_of(value)

@@ -7,9 +7,9 @@ from typing import Any
 
 from levada.sql.binding.coercion import expect
 from levada.sql.database import constant, is_constant, written
-from levada.sql.expressions import Call, Expr, Literal, literal
-from levada.sql.forms import Operand, lambda_of, let, native, stored_as, when
-from levada.sql.registry import ArgumentError, Label
+from levada.sql.expressions import Expr, Literal, literal
+from levada.sql.forms import Operand, is_present, let, native, stored_as, when
+from levada.sql.registry import ArgumentError
 from levada.sql.types import BIGINT, BINARY, BOOLEAN, INT, NULL, STRING, ArrayType, DataType
 
 STRINGS = ArrayType(STRING)
@@ -52,15 +52,6 @@ def required_constant(value: Expr, what: str) -> Any:
     return constant(value)
 
 
-def with_defaults(*defaults: str, after: int, name: str = "") -> Label:
-    """Spark's column name spells out the optional arguments that follow the first `after`."""
-
-    def label(call: Call, names: list[str]) -> str:
-        return f"{name or call.name}({', '.join([*names, *defaults[len(names) - after :]])})"
-
-    return label
-
-
 def not_negative(number: Expr) -> Expr:
     if (value := known(number)) is not None:
         return literal(max(value, 0), number.type)
@@ -92,11 +83,6 @@ def characters(value: Expr) -> Expr:
     return native("string_split($0, '')", STRINGS, value)
 
 
-def transformed(items: Expr, change: Callable[[Expr], Expr]) -> Expr:
-    function = lambda_of(change, items.type.children[0])
-    return native("list_transform($0, $1)", ArrayType(function.type), items, function)
-
-
 def joined(pieces: Expr, separator: Operand = "") -> Expr:
     """The strings of an array, run together. A null array gives empty text."""
     return native("concat_ws($1, $0)", STRING, pieces, separator)
@@ -104,7 +90,7 @@ def joined(pieces: Expr, separator: Operand = "") -> Expr:
 
 def if_present(value: Expr, build: Callable[[Expr], Expr]) -> Expr:
     """`build(value)`, or null if the value is null."""
-    return let(value, lambda it: when(native("$0 IS NOT NULL", BOOLEAN, it), build(it)))
+    return let(value, lambda it: when(is_present(it), build(it)))
 
 
 def by_choice(choice: Expr, forms: Mapping[Any, Callable[[], Expr]], otherwise: Expr, result: DataType) -> Expr:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from levada.sql.binding.coercion import expect
 from levada.sql.expressions import NULL, Expr, literal
 from levada.sql.forms import fail, let, native, when
+from levada.sql.functions.nested._containers import mapped
 from levada.sql.functions.regex._sets import JAVA_WHITESPACE
 from levada.sql.functions.text._charsets import decoded, encoded, repaired_utf8, utf8_or_null
 from levada.sql.functions.text._text import (
@@ -23,7 +24,6 @@ from levada.sql.functions.text._text import (
     required_constant,
     text,
     text_or_bytes,
-    transformed,
 )
 from levada.sql.registry import ArgumentError, call, function
 from levada.sql.types import BINARY, BOOLEAN, STRING
@@ -108,9 +108,9 @@ def to_base32(value: Expr) -> Expr:
         return native("$1[CAST('0b' || rpad($0, 5, '0') AS INTEGER) + 1]", STRING, bits, _BASE32_DIGITS)
 
     def digits(data: Expr) -> Expr:
-        bits = transformed(byte_codes(data), lambda it: native("lpad(bin($0), 8, '0')", STRING, hex_number(it)))
+        bits = mapped(byte_codes(data), lambda it: native("lpad(bin($0), 8, '0')", STRING, hex_number(it)))
         return native(
-            "$0 || repeat('=', -strlen($0) & 7)", STRING, joined(transformed(find_all(joined(bits), ".{1,5}"), digit))
+            "$0 || repeat('=', -strlen($0) & 7)", STRING, joined(mapped(find_all(joined(bits), ".{1,5}"), digit))
         )
 
     return if_present(expect(value, BINARY), digits)
@@ -122,7 +122,7 @@ def from_base32(value: Expr) -> Expr:
         return native("lpad(bin(instr($1, upper($0)) - 1), 5, '0')", STRING, digit, _BASE32_DIGITS)
 
     def data(given: Expr) -> Expr:
-        bits = joined(transformed(characters(replace_all(given, "(?s)=.*|[^A-Za-z2-7=]+", "")), five_bits))
+        bits = joined(mapped(characters(replace_all(given, "(?s)=.*|[^A-Za-z2-7=]+", "")), five_bits))
         # A lone digit after the last full group still gives a byte, which borrows bits from that group.
         lone = "left($0, -5) || lpad(right(left($0, -2), 8), 8, '0')"
         whole = native(f"CASE WHEN strlen($0) % 40 = 5 THEN {lone} ELSE $0 END", STRING, bits)

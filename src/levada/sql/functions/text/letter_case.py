@@ -7,6 +7,7 @@ from functools import cache
 
 from levada.sql.expressions import Expr
 from levada.sql.forms import let, native, when
+from levada.sql.functions.nested._containers import mapped
 from levada.sql.functions.text._text import (
     STRINGS,
     beyond_ascii,
@@ -16,7 +17,6 @@ from levada.sql.functions.text._text import (
     joined,
     replace_all,
     text,
-    transformed,
 )
 from levada.sql.registry import function
 from levada.sql.types import BOOLEAN, STRING
@@ -62,7 +62,7 @@ def _uses(value: Expr, letters: str) -> Expr:
 @function("upper", "ucase")
 def upper(value: Expr) -> Expr:
     value = text(value)
-    exact = joined(transformed(characters(value), lambda letter: _capital(letter, str.upper)))
+    exact = joined(mapped(characters(value), lambda letter: _capital(letter, str.upper)))
     template = "CASE WHEN strlen($0) = length($0) THEN upper($0) WHEN $1 THEN $2 ELSE upper(replace($0, 'ß', 'SS')) END"
     return native(template, STRING, value, has(value, f"[{_EXPANDING}{_RECENT_BLOCKS}]"), exact)
 
@@ -84,7 +84,7 @@ def _full_lower(value: Expr) -> Expr:
 @function("initcap")
 def initcap(value: Expr) -> Expr:
     def each_word(sentence: Expr, change: Callable[[Expr], Expr]) -> Expr:
-        return joined(transformed(native("string_split($0, ' ')", STRINGS, sentence), change), " ")
+        return joined(mapped(native("string_split($0, ' ')", STRINGS, sentence), change), " ")
 
     def exact(word: Expr) -> Expr:
         first = let(native("left($0, 1)", STRING, word), lambda letter: _capital(letter, str.title))

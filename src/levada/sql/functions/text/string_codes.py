@@ -7,6 +7,7 @@ import unicodedata
 from levada.sql.database import written
 from levada.sql.expressions import Expr, Literal, literal
 from levada.sql.forms import lambda_of, let, native
+from levada.sql.functions.nested._containers import mapped
 from levada.sql.functions.text._text import (
     characters,
     checked,
@@ -19,10 +20,8 @@ from levada.sql.functions.text._text import (
     replace_all,
     required_constant,
     text,
-    transformed,
-    with_defaults,
 )
-from levada.sql.registry import ArgumentError, function
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, INT, STRING, ArrayType
 
 _POSITIONS = ArrayType(BIGINT)
@@ -126,7 +125,7 @@ def mask(
         # One class at a time would mask a mask.
         arms = " ".join(f"WHEN regexp_matches($0, ${2 * at + 1}) THEN ${2 * at + 2}" for at in range(len(steps)))
         operands = [each for step in steps for each in step]
-        masked = transformed(characters(value), lambda it: native(f"CASE {arms} ELSE $0 END", STRING, it, *operands))
+        masked = mapped(characters(value), lambda it: native(f"CASE {arms} ELSE $0 END", STRING, it, *operands))
         return if_present(value, lambda _: joined(masked))
     for members, mark in steps:
         value = replace_all(value, members, mark.replace("\\", "\\\\"))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 
 from levada.sql.expressions import Call, Expr, literal
-from levada.sql.forms import fail, lambda_of, native
+from levada.sql.forms import fail, let_all, native
+from levada.sql.functions.nested._containers import filtered, item
 from levada.sql.functions.text._text import (
+    characters,
     hex_of,
     integer,
     known,
@@ -14,10 +16,9 @@ from levada.sql.functions.text._text import (
     required_constant,
     same_kind,
     text,
-    with_defaults,
 )
-from levada.sql.registry import ArgumentError, call, function
-from levada.sql.types import BIGINT, BINARY, BOOLEAN, INT, STRING
+from levada.sql.registry import ArgumentError, call, function, with_defaults
+from levada.sql.types import BIGINT, BINARY, BOOLEAN, INT, STRING, ArrayType
 
 
 def _define_test(name: str, duckdb_name: str) -> None:
@@ -47,8 +48,19 @@ def translate(value: Expr, old: Expr, new: Expr) -> Expr:
 
 def _occurrence(value: Expr, part: Expr, first: Expr, last: Expr, number: Expr) -> Expr:
     """The numbered start of `part` between two positions, overlaps included. A negative number counts from the end."""
-    starts_here = lambda_of(lambda at: native("substring($0, $1, length($2)) = $2", BOOLEAN, value, at, part), BIGINT)
-    return native("list_filter(generate_series($0, $1), $2)[$3]", BIGINT, first, last, starts_here, number)
+
+    # DuckDB takes time to find a place in a text, and none to find one in a list.
+    def among(letters: Expr, sought: Expr) -> Expr:
+        def starts_at(at: Expr) -> Expr:
+            def differs(letter: Expr, place: Expr) -> Expr:
+                return native("$0[$1 + $2 - 1] IS DISTINCT FROM $3", BOOLEAN, letters, at, place, letter)
+
+            template = "CASE WHEN $0[$1] = $2[1] THEN len($3) = 0 END"
+            return native(template, BOOLEAN, letters, at, sought, filtered(sought, differs, numbered=True))
+
+        return item(filtered(native("generate_series($0, $1)", ArrayType(BIGINT), first, last), starts_at), number)
+
+    return let_all([characters(value), characters(part)], among)
 
 
 @function("instr", strict=True)
@@ -108,11 +120,13 @@ def split_part(value: Expr, separator: Expr, number: Expr) -> Expr:
 def substring_index(value: Expr, separator: Expr, count: Expr) -> Expr:
     value, separator, count = text(value), text(separator), integer(count)
     mark, number = known(separator), known(count)
-    if mark and number and not any(mark.startswith(mark[at:]) for at in range(1, len(mark))):
-        if abs(number) == 1:
+    if mark and not any(mark.startswith(mark[at:]) for at in range(1, len(mark))):
+        if number in (1, -1):
             return split_part(value, separator, count)
-        kept = ":$2" if number > 0 else "$2:"
-        template = f"CASE WHEN $0 IS NOT NULL THEN concat_ws($1, string_split($0, $1)[{kept}]) END"
+        template = (
+            "CASE WHEN $0 IS NOT NULL AND $2 IS NOT NULL THEN"
+            " concat_ws($1, string_split($0, $1)[if($2 < 0, $2, 1):if($2 < 0, -1, $2)]) END"
+        )
         return native(template, STRING, value, separator, count)
     template = (
         "CASE WHEN $0 IS NULL OR $1 IS NULL OR $2 IS NULL THEN NULL WHEN $1 = '' OR $2 = 0 THEN ''"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from levada.sql.binding.coercion import expect
+from functools import reduce
+
+from levada.sql.binding.coercion import expect, unify
 from levada.sql.binding.evaluation_order import is_known_null
 from levada.sql.expressions import Call, Expr, literal
 from levada.sql.forms import fail_if_ansi, native, references, when
-from levada.sql.functions.nested._array_overloads import concat_arrays, reverse_array
+from levada.sql.functions.nested._containers import element_type
 from levada.sql.functions.text._text import (
     MAX_INT,
     STRINGS,
@@ -24,16 +26,15 @@ from levada.sql.functions.text._text import (
     size_of,
     text,
     text_or_bytes,
-    with_defaults,
 )
-from levada.sql.registry import ArgumentError, function
+from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.types import BIGINT, BINARY, INT, STRING, ArrayType
 
 
 @function("concat")
 def concat(*values: Expr) -> Expr:
     if any(isinstance(each.type, ArrayType) for each in values):
-        return concat_arrays(*values)
+        return _concat_arrays(*values)
     if not values:
         return literal("")
     pieces = same_kind(*values)
@@ -42,6 +43,14 @@ def concat(*values: Expr) -> Expr:
         return native(f"[{references(len(pieces))}][{len(pieces) + 1}]", pieces[0].type, *pieces)
     # DuckDB types `x || NULL` as an integer.
     return native(f"CAST({references(len(pieces), ' || ')} AS {pieces[0].type.storage})", pieces[0].type, *pieces)
+
+
+def _concat_arrays(*values: Expr) -> Expr:
+    for each in values:
+        element_type(each)
+    # The arrays after a null one are not evaluated.
+    template = "CASE WHEN $0 IS NOT NULL THEN $0 || $1 END"
+    return reduce(lambda left, right: native(template, left.type, left, right), unify(values))
 
 
 @function("concat_ws")
@@ -185,7 +194,7 @@ def reverse(value: Expr) -> Expr:
         return joined(native("list_reverse($0)", STRINGS, pieces))
 
     if isinstance(value.type, ArrayType):
-        return reverse_array(value)
+        return native("list_reverse($0)", value.type, value)
     if value.type == BINARY:
         return if_present(value, lambda it: from_hex(backwards(byte_codes(it))))
     # Beyond ASCII, DuckDB reverses graphemes where Spark reverses code points.

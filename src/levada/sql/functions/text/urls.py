@@ -7,7 +7,8 @@ from functools import partial
 
 from levada.sql.database import is_constant
 from levada.sql.expressions import NULL, Expr, literal
-from levada.sql.forms import fail, fail_if_ansi, let, native, when
+from levada.sql.forms import fail, fail_if_ansi, is_present, let, native, when
+from levada.sql.functions.nested._containers import mapped
 from levada.sql.functions.text._charsets import repaired_utf8
 from levada.sql.functions.text._text import (
     by_choice,
@@ -20,7 +21,6 @@ from levada.sql.functions.text._text import (
     only_text,
     replace_all,
     text,
-    transformed,
 )
 from levada.sql.registry import call, function
 from levada.sql.types import BOOLEAN, STRING
@@ -131,7 +131,7 @@ def _parse_url(url: Expr, part: Expr, key: Expr | None, failure: Expr) -> Expr:
         "FILE": lambda: _path(url, "#"),
     }
     if key is None:
-        found, needed = by_choice(part, forms, NULL, STRING), native("$0 IS NOT NULL", BOOLEAN, part)
+        found, needed = by_choice(part, forms, NULL, STRING), is_present(part)
     else:
         found = let(_marked(url, "QUERY"), lambda query: _query_value(query, only_text(key)))
         needed = native("$0 = 'QUERY' AND $1 IS NOT NULL", BOOLEAN, part, key)
@@ -158,9 +158,7 @@ def _url_decode(value: Expr, failure: Expr) -> Expr:
         return native("CASE WHEN prefix($0, '%') THEN upper($0[2:]) ELSE $1 END", STRING, piece, hex_of(piece))
 
     def unescaped(spaced: Expr) -> Expr:
-        repaired = repaired_utf8(
-            joined(transformed(find_all(spaced, "%..|[^%]+"), digits)), surrogate_is_one_fault=True
-        )
+        repaired = repaired_utf8(joined(mapped(find_all(spaced, "%..|[^%]+"), digits)), surrogate_is_one_fault=True)
         return native("coalesce(TRY(url_decode($0)), $1)", STRING, spaced, repaired)
 
     # Java reads the two characters after % as a number, which may have a sign.
