@@ -1,7 +1,12 @@
+import importlib
+import pkgutil
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from levada.quality import rules as built_in
+from levada.quality.base import RULES
 from tests.pipelines import OUT, document, error_of, files_under, rows_in, succeed, types_in, unordered
 
 pytestmark = pytest.mark.engines
@@ -190,3 +195,10 @@ def test_valid_and_invalid_split_the_rows_as_the_rules_say(levada, rows):
     good = [(k, v) for k, v in rows if [key for key, _ in rows].count(k) == 1 and (v is None or v <= 5)]
     assert unordered(rows_in("good")) == unordered(good)
     assert unordered([*good, *(row[:2] for row in rows_in("bad"))]) == unordered(rows)
+
+
+def test_each_rule_is_found_in_the_module_that_is_listed_for_it():
+    for each in pkgutil.iter_modules(built_in.__path__):
+        importlib.import_module(f"{built_in.__name__}.{each.name}")
+    own = {name: each.__module__ for name, each in RULES.members().items() if each.__module__.startswith("levada.")}
+    assert own == RULES._modules

@@ -148,7 +148,7 @@ def test_ctrl_c_stops_an_endless_query_and_publishes_nothing(overwrite, stop):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        while not os.path.exists("lake/.a.levada/output-1") and child.poll() is None:
+        while not os.path.exists("lake/.a.levada/ahead") and child.poll() is None:
             time.sleep(0.02)
         time.sleep(0.3)
         child.send_signal(stop)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct, structs
 
 from levada.plan import build
-from levada.plan.nodes import Item, Node
+from levada.plan.nodes import Item, Node, item_columns
 from levada.sql import types
 from levada.sql.binding.coercion import cast, unify
 from levada.sql.expressions import TRUE, Column, Expr, columns_in
@@ -58,9 +58,12 @@ def extended(rows: Node, additions: Iterable[Addition], used_by: Iterable[Expr])
         if needed.intersection(made):
             needed |= columns_in(value)
             wanted.append(each)
+    items: list[Item] = []
     for each in reversed(wanted):
+        if items and (isinstance(each, Lookup) or not columns_in(each.value).isdisjoint(item_columns(items))):
+            rows, items = build.project(rows, [*rows.columns, *items]), []
         if isinstance(each, Item):
-            rows = build.project(rows, [*rows.columns, each])
+            items.append(each)
         else:
             rows = build.join(rows, each.rows, "left", each.condition)
-    return rows
+    return build.project(rows, [*rows.columns, *items]) if items else rows

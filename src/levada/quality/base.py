@@ -21,10 +21,23 @@ from levada.spec import Family, Spec, Sql, Tagged, Text
 from levada.sql.expressions import FALSE, TRUE, Column, Expr, has_window
 from levada.sql.registry import call
 
+_TYPES_BY_MODULE = {
+    "rules.rows": "not_null unique range regex logic",
+    "rules.formatted": "format",
+    "rules.references": "referential_integrity allowed_values missing_records",
+    "rules.tables": "row_count sql schema",
+    "rules.metrics": """missing_count missing_percent invalid_count invalid_percent duplicate_count duplicate_percent
+        distinct_count min max sum avg mean stddev freshness""",
+    "rules.comparisons": "balance fluctuation",
+    "rules.outliers": "outlier",
+    "rules.timeliness": "timeliness",
+    "scripts.rules": "python java",
+}
+"""A module is loaded when a document names one of its rules."""
 RULES = Family(
     "rule",
     "type",
-    "levada.quality.rules",
+    {name: f"levada.quality.{module}" for module, names in _TYPES_BY_MODULE.items() for name in names.split()},
     retired={"custom_sql": 'It is called "sql" now.', "check": "Use the metric's name as the type."},
 )
 rule = RULES.member

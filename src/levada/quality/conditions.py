@@ -50,6 +50,8 @@ class Selection(Struct, frozen=True):
             modifiers = part.modifiers or Modifiers()
             if part.name == "count" and part.arguments == (literal(1),) and modifiers == Modifiers():
                 return call("count_if", self.flag)
+            if part.name == "count_if" and modifiers == Modifiers():
+                return call("count_if", call("if", self.flag, part.arguments[0], FALSE))
             if part.name in _IGNORE_NULLS:
                 # Several times quicker on DuckDB than a FILTER clause.
                 return call(part.name, *map(self._masked, part.arguments), modifiers=part.modifiers)

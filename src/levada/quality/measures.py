@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from decimal import Decimal
 
+from msgspec import Struct
+
 from levada.errors import LevadaError, located
 from levada.plan import build
 from levada.plan.keys import is_key
@@ -42,32 +44,53 @@ def distinct_count(values: Sequence[Expr], rows: Node) -> Expr:
     return call("+", call("count", *values, modifiers=Modifiers(distinct=True)), has_null)
 
 
-def is_repeated(values: Sequence[Expr], rows: Node) -> tuple[list[Addition], Expr]:
-    """Only the few keys that repeat are joined back, so whole rows are never sorted or held."""
+class Repeats(Struct, frozen=True):
+    """Which rows share their values with another."""
+
+    additions: tuple[Addition, ...]
+    is_repeated: Expr
+    groups: Node
+    """Groups of rows, among them all that have a repeat or a null. The other fields are over these."""
+    size: Expr
+    different: Expr
+    has_null: Expr
+
+
+def repeats(values: Sequence[Expr], rows: Node) -> Repeats | None:
+    """None if the plan proves that there are none. Only keys that repeat are joined back, so no rows are held."""
     if _is_key(values, rows):
-        return [], FALSE
+        return None
     keys = build.project(rows, [private(each) for each in values])
-    if [each.type.is_integral for each in values] == [True]:
-        keys = _in_crowded_blocks(keys)
+    blocks = _crowded_blocks(keys) if [each.type.is_integral for each in values] == [True] else None
+    if blocks:
+        block = private(blocks.columns[0])
+        keys = build.join(keys, build.project(blocks, [block]), "semi", call("<=>", _block(keys), *block.columns))
     counted = build.aggregate(keys, keys.columns, [private(row_count())])
-    repeated = build.filter_rows(counted, call(">", counted.columns[-1], literal(1)))
-    added, (copies,) = lookup(values, repeated, keys.columns, counted.columns[-1])
-    return [added], call("isnotnull", copies)
+    has_null, size = any_null(keys.columns), counted.columns[-1]
+    repeated = build.filter_rows(counted, call("or", call(">", size, literal(1)), has_null))
+    added, (copies,) = lookup(values, repeated, keys.columns, size)
+    is_repeated = call(">", call("coalesce", copies, literal(0)), literal(1))
+    if blocks:
+        return Repeats((added,), is_repeated, blocks, *blocks.columns[1:], call("isnull", blocks.columns[0]))
+    return Repeats((added,), is_repeated, repeated, size, literal(1), has_null)
 
 
-def _in_crowded_blocks(numbers: Node) -> Node:
-    """Those in a block of 32 that has more rows than different numbers.
+def _block(numbers: Node) -> Expr:
+    return call("shiftright", cast(numbers.columns[0], types.BIGINT), literal(5))
+
+
+def _crowded_blocks(numbers: Node) -> Node:
+    """The blocks of 32 that have more rows than different numbers, and that of the nulls; with those two counts.
 
     Serial numbers lie close together, so a bit for each makes far fewer groups than there are rows.
     """
-    number = call("coalesce", cast(numbers.columns[0], types.BIGINT), literal(0))
-    block = call("shiftright", number, literal(5))
-    bit = call("shiftleft", literal(1), tried_as(call("&", number, literal(31)), types.INT))
-    placed = build.project(numbers, [private(block), private(bit)])
+    place = call("&", call("coalesce", cast(numbers.columns[0], types.BIGINT), literal(0)), literal(31))
+    bit = call("shiftleft", literal(1), tried_as(place, types.INT))
+    placed = build.project(numbers, [private(_block(numbers)), private(bit)])
     different = call("bit_count", call("&", call("bit_or", placed.columns[1]), literal(2**32 - 1)))
-    blocks = build.aggregate(placed, placed.columns[:1], [private(call("<", different, row_count()))])
-    crowded = build.project(build.filter_rows(blocks, blocks.columns[1]), [private(blocks.columns[0])])
-    return build.join(numbers, crowded, "semi", call("=", block, crowded.columns[0]))
+    blocks = build.aggregate(placed, placed.columns[:1], [private(row_count()), private(different)])
+    block, size, count = blocks.columns
+    return build.filter_rows(blocks, call("or", call(">", size, count), call("isnull", block)))
 
 
 def _is_key(values: Sequence[Expr], rows: Node) -> bool:
@@ -98,6 +121,9 @@ def as_listed(value: Expr, listed: Sequence[object]) -> tuple[Expr, list[Expr]]:
 
 def is_among(value: Expr, listed: Sequence[object]) -> Expr:
     value, constants = as_listed(value, listed)
+    if constants and value.type == types.STRING:
+        # DuckDB does this once for each value of a dictionary-encoded column, and makes a join of a long IN list.
+        return call(">", call("array_position", call("array", *constants), value), literal(0))
     return call("in", value, *constants) if constants else FALSE
 
 

@@ -57,6 +57,10 @@ class RowRule(ColumnsRule, kw_only=True):
         if self.must_be and self.warn and ("%" in self.must_be) != ("%" in self.warn):
             raise self.refuse('give "must_be" and "warn" both in percent, or both as counts')
 
+    @property
+    def is_in_percent(self) -> bool:
+        return "%" in (self.must_be or self.warn or "")
+
     def rejecting(
         self,
         judged: Judgement,
@@ -70,7 +74,7 @@ class RowRule(ColumnsRule, kw_only=True):
         rejected = measures.count_where(judged.fails)
         value = count = count or rejected
         stated = self.must_be or self.warn
-        if stated and "%" in stated:
+        if self.is_in_percent:
             checked = measures.row_count() if judged.applies is TRUE else measures.count_where(judged.applies)
             value = call("/", call("*", rejected, literal(100.0)), call("greatest", checked, literal(1)))
             message += ": the share is <value>%"

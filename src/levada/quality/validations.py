@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from msgspec import structs
+
 from levada.connectors.base import Destination
 from levada.errors import LevadaError, suggestion
 from levada.plan import build
@@ -17,7 +19,7 @@ from levada.quality.subject import Subject
 from levada.spec import Spec, Unreadable
 from levada.sql import types
 from levada.sql.binding.coercion import cast
-from levada.sql.expressions import FALSE, Expr, literal
+from levada.sql.expressions import FALSE, Call, Expr, literal, substitute
 from levada.sql.registry import call
 
 if TYPE_CHECKING:
@@ -85,16 +87,27 @@ class Split:
                     hint = suggestion(code, codes, "Codes")
                     raise LevadaError(f'no rule that rejects rows has the code "{code}"', code.location, hint)
             rejecting = [each for each in rejecting if each.expectation.code in invalid.rules]
-        flags = [
-            build.named(call("coalesce", each.violation or FALSE, FALSE), f"_fails_{at + 1}")
-            for at, each in enumerate(rejecting)
+        flags = [build.named(each.violation or FALSE, f"_fails_{at + 1}") for at, each in enumerate(rejecting)]
+        flagged = build.project(widened(rows, rejecting, (each.value for each in flags)), [*rows.columns, *flags])
+        self._flags = [(check, flag.columns[0]) for check, flag in zip(rejecting, flags, strict=True)]
+        verdict = build.named(call("coalesce", measures.any_of([each for _, each in self._flags]), FALSE), "_rejected")
+        self._columns, self._is_rejected = rows.columns, verdict.columns[0]
+        self._marked = build.project(flagged, [*flagged.columns, verdict])
+
+    def measurements(self, checks: Sequence[Check]) -> list[tuple[Node, list[int]]]:
+        """Taken of the marked rows, so that no rule tests a row twice."""
+        counts: dict[Expr, Expr] = {
+            measures.count_where(check.violation or FALSE): measures.count_where(flag) for check, flag in self._flags
+        }
+
+        def on_flags(value: Expr) -> Expr:
+            return substitute(value, lambda part: counts.get(part, part) if _is_aggregate(part) else None)
+
+        flagged = [
+            each if each.over else structs.replace(each, value=on_flags(each.value), count=on_flags(each.count))
+            for each in checks
         ]
-        self._columns = rows.columns
-        self._marked = build.project(widened(rows, rejecting, (each.value for each in flags)), [*rows.columns, *flags])
-        self._flags: list[tuple[str, Expr]] = [
-            (c.expectation.code, f.columns[0]) for c, f in zip(rejecting, flags, strict=True)
-        ]
-        self._is_rejected = measures.any_of([flag for _, flag in self._flags])
+        return measurements(flagged, self._marked)
 
     def valid(self) -> Node:
         return build.project(build.filter_rows(self._marked, call("not", self._is_rejected)), self._columns)
@@ -104,10 +117,14 @@ class Split:
         if annotate:
             none = cast(call("array"), types.ArrayType(types.STRING))
             codes: list[Expr] = [
-                call("if", flag, call("array", literal(code)), none) for code, flag in self._flags
+                call("if", flag, call("array", literal(check.expectation.code)), none) for check, flag in self._flags
             ] or [none]
             outputs.append(build.named(call("flatten", call("array", *codes)), str(annotate)))
         return build.project(build.filter_rows(self._marked, self._is_rejected), outputs)
+
+
+def _is_aggregate(value: Expr) -> bool:
+    return isinstance(value, Call) and value.is_aggregate
 
 
 def failing_rows(check: Check, rows: Node) -> Node | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Annotated, Literal
 
@@ -9,8 +10,8 @@ from levada.errors import LevadaError, located
 from levada.plan import build
 from levada.plan.lowering import Context, Step, step
 from levada.plan.nodes import Node
-from levada.spec import Sql, Text
-from levada.sql.expressions import Column, SortKey, literal
+from levada.spec import Sql, Text, joined_text
+from levada.sql.expressions import Expr, SortKey, literal
 from levada.sql.registry import call
 from levada.steps.combine import INGESTION_TS
 from levada.steps.parts import ORDER_HELP, added, all_of, as_text, first_per, is_true, key_columns, sort_keys
@@ -115,22 +116,34 @@ class Route(Step, kw_only=True):
         # Named first, so that a mistake in a condition is not followed by others about missing data sets.
         for name in [*self.routes, *filter(None, [self.otherwise])]:
             context.name(name, rows)
-        rest = rows
-        flags: dict[Text, Column] = {}
-        for name, text in self.routes.items():
+        conditions: list[Expr] = []
+        for text in self.routes.values():
             with located(text.location):
-                condition = context.sql.condition(text, rows)
-                build.check_row_wise(condition, "a route")
-                # As a column, so that a random condition is decided once.
-                rest, flags[name] = added(rest, "meets", condition, text)
-            if self.match == "first":
-                context.name(name, build.project(build.filter_rows(rest, flags[name]), rows.columns))
-                rest = build.project(build.filter_rows(rest, call("not", is_true(flags[name]))), rows.columns)
-        if self.match == "all":
-            for name, flag in flags.items():
-                context.name(name, build.project(build.filter_rows(rest, flag), rows.columns))
-            meets_none = all_of([call("not", is_true(each)) for each in flags.values()])
-            rest = build.project(build.filter_rows(rest, meets_none), rows.columns)
-        if self.otherwise:
-            context.name(self.otherwise, rest)
+                conditions.append(context.sql.condition(text, rows))
+                build.check_row_wise(conditions[-1], "a route")
+        # In columns, so that a random condition is decided once.
+        marked, tests = (self._by_first if self.match == "first" else self._by_each)(rows, conditions)
+        for name, test in zip([*self.routes, *filter(None, [self.otherwise])], tests, strict=False):
+            context.name(name, build.project(build.filter_rows(marked, test), rows.columns))
         return rows
+
+    def _by_first(self, rows: Node, conditions: Sequence[Expr]) -> tuple[Node, list[Expr]]:
+        """The marked rows, and over them a test for each route and one for the rest."""
+        arms = [part for at, each in enumerate(conditions, 1) for part in (each, literal(at))]
+        # A line break ends any comment in a condition.
+        written = [
+            part
+            for at, each in enumerate(self.routes.values(), 1)
+            for part in (" WHEN ", each, "\n" * ("--" in each) + f" THEN {at}")
+        ]
+        text = joined_text(["CASE", *written, " ELSE 0 END"])
+        marked, number = added(rows, "route", call("case", *arms, literal(0)), text)
+        return marked, [call("=", number, literal(at)) for at in (*range(1, len(conditions) + 1), 0)]
+
+    def _by_each(self, rows: Node, conditions: Sequence[Expr]) -> tuple[Node, list[Expr]]:
+        flags: list[Expr] = []
+        for text, condition in zip(self.routes.values(), conditions, strict=True):
+            with located(text.location):
+                rows, flag = added(rows, "meets", condition, text)
+            flags.append(flag)
+        return rows, [*flags, all_of([call("not", is_true(each)) for each in flags])]

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 
 from levada import LevadaError
-from levada.engines.embedded.engine import EmbeddedEngine
 from levada.quality.ledger import periods
 from levada.runner.quality import Quality
 from tests.pipelines import saved, write, write_parquet
@@ -90,13 +89,6 @@ def test_an_ambiguous_column_fails_each_rule_that_counts_on_it():
         ("error", True),
         ("error", True),
     ]
-
-
-@pytest.fixture
-def statements(monkeypatch):
-    seen, run = [], EmbeddedEngine._run
-    monkeypatch.setattr(EmbeddedEngine, "_run", lambda self, text, *more: seen.append(text) or run(self, text, *more))
-    return seen
 
 
 def test_forty_rules_share_one_scan(statements):

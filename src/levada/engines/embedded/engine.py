@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
@@ -17,7 +18,7 @@ import duckdb
 from levada.connectors.files.folder import FolderDestination
 from levada.connectors.tables import Table, table_of
 from levada.engines import sharing
-from levada.engines.embedded import failures
+from levada.engines.embedded import failures, one_pass
 from levada.engines.embedded.compiler import Compiler, in_order
 from levada.engines.embedded.interruption import interruptibly
 from levada.engines.embedded.profile import Profile
@@ -155,7 +156,8 @@ class EmbeddedEngine:
     @contextmanager
     def _compiled(self, node: Node, columns: Sequence[Column]) -> Iterator[tuple[str, Compiler]]:
         """The query, with its sources open."""
-        compiler = Compiler(self._scan_query, self._tables)
+        kind = one_pass.OnePassCompiler if isinstance(node, one_pass.OnePass) else Compiler
+        compiler = kind(self._scan_query, self._tables)
         query = compiler.query(node, columns)
         register_arrow_functions(self._connection, compiler.printer)
         with ExitStack() as opened:
@@ -265,6 +267,16 @@ class EmbeddedEngine:
             self._run(f"SET threads = {threads}")
         copy.arrange(files)
         return int(count)
+
+    def at_once(
+        self, outputs: Sequence[tuple[Node, FolderDestination, str]], queries: Sequence[Node], later: Sequence[Node]
+    ) -> tuple[list[int], list[tuple[Any, ...]]]:
+        """As `write` for each output and `rows` for each query of one row. Only what `later` reads is kept."""
+        copies = [Copy(*each, self._row_group_rows) for each in outputs]
+        for each in later:
+            self._prepare(each)
+        node = one_pass.planned(copies, queries, self._tables, self._to_keep, self._prepare)
+        return self._compute(node, (), partial(node.results, self._run), current_origin())
 
     def snapshot(self, node: Node, folder: Callable[[], str]) -> tuple[Node, int]:
         from levada.connectors.memory.snapshot import SnapshotTable

@@ -55,6 +55,10 @@ class Copy:
         return f"COPY (SELECT {select} FROM ({query})) TO {quote_text(f'{self._folder}/.raw')} ({options})"
 
     @property
+    def is_partitioned(self) -> bool:
+        return bool(self._keys)
+
+    @property
     def needs_one_thread(self) -> bool:
         """DuckDB's threads would interleave their rows within each partition's file."""
         return self._is_ordered and bool(self._keys)

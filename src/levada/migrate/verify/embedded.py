@@ -24,7 +24,7 @@ from levada.runner import showing
 from levada.runner.planning.plan import Plan
 from levada.runner.planning.planner import parts_of
 from levada.runner.results import PipelineResult
-from levada.runner.running.actions import Monitor
+from levada.runner.running.actions import Silent
 from levada.runner.running.execution import Execution
 from levada.runner.running.run import commit_for
 from levada.runner.running.staging import Staging
@@ -48,11 +48,6 @@ class Outcome(Struct, kw_only=True):
         return sum(map(bool, [*self.written.values(), *(rows for _, rows in self.peeks)]))
 
 
-class _Silent(Monitor):
-    def debug(self, text: str) -> None:
-        pass
-
-
 def peek_path(number: int) -> str:
     return f"peek-{number}.parquet"
 
@@ -73,7 +68,7 @@ def run_embedded(sandbox: Sandbox, notes_order: bool) -> Outcome:
 
 
 def _run(sandbox: Sandbox, notes_order: bool) -> Outcome:
-    job, monitor, outcome = sandbox.job, _Silent(), Outcome(written=Counter())
+    job, monitor, outcome = sandbox.job, Silent(), Outcome(written=Counter())
     with commit_for(job) as commit, Deliveries() as deliveries, job.engine() as engine:
         staging = Staging(job, engine, commit, deliveries, monitor)
         execution = Execution(job, engine, staging, PipelineResult(""), monitor)

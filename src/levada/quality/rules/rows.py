@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import Annotated, Any, Literal
 
+from msgspec import structs
+
 from levada.errors import located
 from levada.plan.lowering import Context
-from levada.plan.nodes import Item, Node
-from levada.quality import conditions, formats, measures
+from levada.plan.nodes import Node
+from levada.quality import conditions, measures
 from levada.quality.base import Check, rule
-from levada.quality.row_rule import NULLS, Judgement, Nulls, RowRule, is_not_true, treating_nulls, unless_true
+from levada.quality.row_rule import NULLS, Judgement, Nulls, RowRule, treating_nulls, unless_true
 from levada.quality.subject import Subject
 from levada.spec import Sql, Text
 from levada.sql import types
 from levada.sql.binding.coercion import cast
-from levada.sql.expressions import Expr, Modifiers, literal
+from levada.sql.expressions import FALSE, Expr, Modifiers, literal
 from levada.sql.registry import call
 
 
@@ -48,15 +51,25 @@ class Unique(RowRule, kw_only=True):
 
     def check(self, rows: Node, context: Context) -> Check:
         values = self.values(rows, context)
-        additions, repeats = measures.is_repeated(values, rows)
+        message, found = f"<count> duplicate row(s) by {', '.join(self.names)}", measures.repeats(values, rows)
+        judged = Judgement(fails=found.is_repeated, additions=found.additions) if found else Judgement(fails=FALSE)
+        if self.nulls != "value":
+            judged = treating_nulls(self.nulls, measures.any_null(values), judged.fails, judged.additions)
+        if not found:
+            return self.rejecting(judged, message, self.names)
+        if self.is_in_percent:
+            return self.rejecting(judged, message, self.names, count=self._extra_rows(values, rows))
+        extra = call("-", found.size, found.different)
+        if self.nulls != "value":
+            extra = call("if", found.has_null, found.size if self.nulls == "fail" else literal(0), extra)
+        check = self.rejecting(judged, message, self.names, count=call("coalesce", call("sum", extra), literal(0)))
+        return structs.replace(check, over=found.groups)
+
+    def _extra_rows(self, values: Sequence[Expr], rows: Node) -> Expr:
         if self.nulls == "value":
-            judged = Judgement(fails=repeats, additions=tuple(additions))
-            count = call("-", measures.row_count(), measures.distinct_count(values, rows))
-        else:
-            judged = treating_nulls(self.nulls, measures.any_null(values), repeats, additions)
-            counted = measures.row_count() if self.nulls == "fail" else call("count", *values)
-            count = call("-", counted, call("count", *values, modifiers=Modifiers(distinct=True)))
-        return self.rejecting(judged, f"<count> duplicate row(s) by {', '.join(self.names)}", self.names, count=count)
+            return call("-", measures.row_count(), measures.distinct_count(values, rows))
+        counted = measures.row_count() if self.nulls == "fail" else call("count", *values)
+        return call("-", counted, call("count", *values, modifiers=Modifiers(distinct=True)))
 
 
 @rule("range")
@@ -100,37 +113,6 @@ class Regex(RowRule, kw_only=True):
         judged = unless_true(self.nulls, text, matches)
         message = f"<count> value(s) of {self.names[0]} do not match {self.pattern}"
         return self.rejecting(judged, message, self.names, [self.pattern])
-
-
-@rule("format")
-class Format(RowRule, kw_only=True):
-    """Every value has a named format, check digits and calendar included. Nulls pass, and so does an empty table."""
-
-    format: Annotated[Text, f"One of {', '.join(formats.FORMATS)}."]
-    pattern: Annotated[Text | None, "For `date` and `timestamp`, a Spark pattern such as `dd/MM/yyyy`."] = None
-    nulls: Annotated[Nulls, NULLS] = "pass"
-
-    def validate(self) -> None:
-        super().validate()
-        self.require_columns(1, 1)
-        formats.check_name(self.format)
-        if self.pattern is not None and self.format.lower() not in ("date", "timestamp"):
-            raise self.refuse(f'"pattern" has no effect on the format {self.format}', "For a regex, use a regex rule.")
-
-    def check(self, rows: Node, context: Context) -> Check:
-        text = cast(self.values(rows, context)[0], types.STRING)
-        added: list[Item] = []
-        if self.pattern is not None:
-            with located(self.pattern.location):
-                parsed = context.sql.call("try_to_timestamp", [text, literal(str(self.pattern))], rows)
-            matches: Expr = call("isnotnull", parsed)
-        else:
-            added, matches = formats.has_format(text, self.format)
-            if kind := {"date": types.DATE, "timestamp": types.TIMESTAMP}.get(self.format.lower()):
-                matches = call("and", matches, call("isnotnull", measures.tried_as(text, kind)))
-        judged = treating_nulls(self.nulls, call("isnull", text), is_not_true(matches), added)
-        message = f"<count> value(s) of {self.names[0]} are not a valid {self.pattern or self.format}"
-        return self.rejecting(judged, message, self.names, [self.format])
 
 
 @rule("logic")

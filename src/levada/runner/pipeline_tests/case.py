@@ -23,7 +23,7 @@ from levada.runner.pipeline_tests.model import Case, Expected, Given, RuleOutcom
 from levada.runner.pipeline_tests.stand_ins import path_names, replace_destinations, replace_sources
 from levada.runner.planning.plan import Plan
 from levada.runner.results import PipelineResult
-from levada.runner.running.actions import Monitor
+from levada.runner.running.actions import Silent
 from levada.runner.running.execution import Execution
 from levada.runner.running.run import commit_for, redacted, reported
 from levada.runner.running.staging import Staging
@@ -33,11 +33,6 @@ from levada.sql.types import Field
 from levada.steps.combine import INGESTION_TS
 
 _SHOWN_ROWS = 20
-
-
-class _Silent(Monitor):
-    def debug(self, text: str) -> None:
-        pass
 
 
 def run_case(case: Case, given: Mapping[Text, Given], request: Request) -> list[Problem]:
@@ -123,8 +118,8 @@ class _Trial:
         case, job = self._case, self._job
         self._result, self._has_run = PipelineResult(""), False
         with commit_for(job) as commit, Deliveries() as deliveries, job.engine() as engine:
-            staging = Staging(job, engine, commit, deliveries, _Silent())
-            execution = Execution(job, engine, staging, self._result, _Silent())
+            staging = Staging(job, engine, commit, deliveries, Silent())
+            execution = Execution(job, engine, staging, self._result, Silent())
             execution.run(keep_frame=False)
             self._has_run = True
             if case.fails:

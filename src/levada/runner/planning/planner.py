@@ -135,6 +135,7 @@ class Planner:
             valid, invalid = (getattr(block.outputs, side, None) for side in ("valid", "invalid"))
             if (valid or invalid) and not isinstance(invalid, Unreadable):
                 split = Split(checks, rows, invalid)
+                self._plan.measurements = split.measurements(checks)
                 self._write("valid", valid, split.valid())
                 self._write("invalid", invalid, split.invalid(invalid and invalid.annotate))
             for check in checks:

@@ -26,6 +26,11 @@ class Monitor:
         print(text)
 
 
+class Silent(Monitor):
+    def debug(self, text: str) -> None:
+        pass
+
+
 class SkippedError(Exception):
     """A `stop_if_empty` step found no rows."""
 

@@ -84,7 +84,9 @@ class Execution:
             raise SkippedError("there is nothing new")
         for action in plan.actions:
             looker.perform(action)
-        self._judge()
+        # Failing rows are wanted only if a rule fails, and files then give them again.
+        is_repeatable = may_abort and all(each.files or each.in_memory for each in self._tables())
+        self._judge([*[plan.result] * outlives, *filter(None, () if is_repeatable else samples)])
         if is_sampled and not all(each.passed for each in self._result.validation_results):
             self._keep_samples(samples)
             if may_abort:
@@ -125,11 +127,16 @@ class Execution:
             self._read += sum(int(self._engine.rows(each)[0][0]) for each in self._input_counts())
         return self._read
 
-    def _judge(self) -> None:
-        results: dict[int, ValidationResult] = {}
-        for node, positions in self.plan.measurements:
+    def _judge(self, later: Sequence[Node]) -> None:
+        """The outputs are written meanwhile, where that saves a pass. `later` is what else will be read."""
+        queries = [node for node, _ in self.plan.measurements]
+        rows = self._staging.write_ahead(self.plan.writes, queries, [*later, *self._input_counts()])
+        if rows is None and queries:
             self._monitor.stage("rules", self._engine.progress)
-            results |= judged(self._engine.rows(node)[0], [each.expectation for each in self.plan.checks], positions)
+            rows = [self._engine.rows(each)[0] for each in queries]
+        results: dict[int, ValidationResult] = {}
+        for row, (_, positions) in zip(rows or (), self.plan.measurements, strict=True):
+            results |= judged(row, [each.expectation for each in self.plan.checks], positions)
         self._result.validation_results = [results[at] for at in sorted(results)]
 
     def _keep_samples(self, samples: Sequence[Node | None]) -> None:

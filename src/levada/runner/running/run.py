@@ -158,6 +158,7 @@ def _uninterruptible() -> Iterator[None]:
 
 def _step_times(plan: Plan, engine: Engine) -> list[StepTime]:
     totals: dict[str, float] = defaultdict(float, {each.location.part: 0.0 for each in plan.stages if each.location})
+    totals |= {"validations": 0.0} if plan.checks else {}
     for origin, seconds in engine.seconds.items():
         totals[origin.part.partition(", ")[0] if origin else "other"] += seconds
     return [StepTime(step, round(seconds, 6)) for step, seconds in totals.items()]

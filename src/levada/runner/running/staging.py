@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 from msgspec import structs
 
 from levada.connectors.files.folder import FolderDestination
+from levada.connectors.files.listing import is_remote
 from levada.connectors.memory.view import ViewDestination
 from levada.connectors.systems import Delivery, SystemDestination
 from levada.connectors.tables import Table
 from levada.engines.base import Engine
+from levada.engines.embedded.engine import EmbeddedEngine
+from levada.engines.embedded.one_pass import OnePassError
 from levada.engines.spark import failures
-from levada.errors import LevadaError, Problem, located
+from levada.errors import LevadaError, Location, Problem, located
 from levada.plan.nodes import Node
-from levada.portable.publishing.commit import Commit
+from levada.portable.publishing.commit import Commit, work_folder
+from levada.portable.publishing.datasets import Dataset
 from levada.portable.publishing.deliveries import Deliveries
 from levada.portable.publishing.states import state_name_in
 from levada.runner.job import Job
@@ -24,6 +31,9 @@ from levada.runner.running.actions import Monitor
 from levada.runner.running.outgoing import OutgoingRows
 from levada.runner.running.state import label_of, table_in_name
 from levada.runner.running.targets import conformed, mode_of, target_of
+
+_MOST_IN_ONE_PASS = 32
+"""Each output holds a row group in memory for each thread."""
 
 
 class Staging:
@@ -36,6 +46,64 @@ class Staging:
         self._by_system: dict[Hashable, Delivery] = {}
         self._systems: dict[Delivery, SystemDestination] = {}
         self._targets: set[tuple[Hashable, str]] = set()
+        self._written: dict[int, tuple[str, int]] = {}
+        """The folder and number of rows of each output that is written but not yet staged."""
+
+    def write_ahead(
+        self, writes: Sequence[Write], queries: Sequence[Node], later: Sequence[Node]
+    ) -> list[tuple[Any, ...]] | None:
+        """In one pass, write the outputs that can share it and give the one row of each query, or else do nothing.
+
+        `later` is what else will be read.
+        """
+        engine = self._engine
+        if not isinstance(engine, EmbeddedEngine):
+            return None
+        outputs = self._sharing_a_pass(writes)
+        if len(outputs) + len(queries) < 2:
+            return None
+        later = [*later, *(query for each in writes if id(each) not in outputs for query in each.queries)]
+        destinations = [destination for _, destination, _ in outputs.values()]
+        paths = ", ".join(each.path for each in destinations)
+        self._monitor.stage(f"writing {paths}" if paths else "rules", engine.progress)
+        try:
+            with located(together := Location(part="outputs" if paths else "validations")):
+                counts, rows = engine.at_once(list(outputs.values()), queries, later)
+        except OnePassError:
+            # A rule's verdict comes before an output's error, which may be what the rule is there to prevent.
+            for _, _, folder in outputs.values():
+                shutil.rmtree(folder, ignore_errors=True)
+            return None
+        spent = engine.seconds.pop(together, 0.0) if paths else 0.0
+        for each in destinations:
+            engine.seconds[each.location] += spent / len(destinations)
+        self._written = {key: (each[2], count) for (key, each), count in zip(outputs.items(), counts, strict=True)}
+        return rows
+
+    def _sharing_a_pass(self, writes: Sequence[Write]) -> dict[int, tuple[Node, FolderDestination, str]]:
+        """Each is the first to write to a local folder, and waits for nothing else that the run finds."""
+        outputs: dict[int, tuple[Node, FolderDestination, str]] = {}
+        seen: set[str] = set()
+        for write in sorted(writes, key=lambda each: each.role == "report"):
+            if not isinstance(destination := write.destination, FolderDestination):
+                continue
+            dataset, mode = self._dataset(destination)
+            is_first, is_plain = dataset.path not in seen, len(write.queries) == 1 and not write.is_of_refused
+            seen.add(dataset.path)
+            # An order within partitions takes a single thread.
+            if write.role == "report" or write.rows.ordering or destination.replace_partitions:
+                continue
+            if is_first and is_plain and not is_remote(dataset.path) and len(outputs) < _MOST_IN_ONE_PASS:
+                with located(destination.location):
+                    if dataset.admits(mode, destination.tag, destination.partition_by):
+                        rows = conformed(write.rows, destination, dataset, mode, self._engine)
+                        outputs[id(write)] = rows, destination, f"{work_folder(dataset.path)}/ahead"
+        return outputs
+
+    def _dataset(self, destination: FolderDestination) -> tuple[Dataset, str | None]:
+        """And the mode in which it is written."""
+        dataset = self.commit.dataset(target_of(destination, self._job), single_file=destination.options.single_file)
+        return dataset, mode_of(destination, self._job, dataset)
 
     def computed(self, write: Write) -> Write:
         """The same output, no longer tied to its sources."""
@@ -43,7 +111,7 @@ class Staging:
         def stored(rows: Node | None) -> Node | None:
             return rows and self._engine.snapshot(rows, self._job.scratch)[0]
 
-        if write.role == "report" or write.is_of_refused:
+        if write.role == "report" or write.is_of_refused or id(write) in self._written:
             return write
         with located(write.destination.location):
             self._monitor.stage(f"computing {write.destination.path}", self._engine.progress)
@@ -66,12 +134,15 @@ class Staging:
         self.metrics.append(OutputMetrics(destination.tag, str(destination.path), mode, count, role=write.role))
 
     def _stage_folder(self, write: Write, destination: FolderDestination) -> int:
-        dataset = self.commit.dataset(target_of(destination, self._job), single_file=destination.options.single_file)
-        mode = mode_of(destination, self._job, dataset)
+        dataset, mode = self._dataset(destination)
 
         def write_to(folder: str) -> int:
-            rows = conformed(write.rows, destination, dataset, mode, self._engine)
-            count = self._engine.write(rows, destination, folder)
+            if id(write) in self._written:
+                place, count = self._written[id(write)]
+                os.rename(place, folder)
+            else:
+                rows = conformed(write.rows, destination, dataset, mode, self._engine)
+                count = self._engine.write(rows, destination, folder)
             dataset.complete(folder, mode, destination.tag, destination.options.as_written(), destination.combine)
             return count
 

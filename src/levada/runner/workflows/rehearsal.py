@@ -12,7 +12,7 @@ from levada.document.params import Bindings
 from levada.errors import LevadaError
 from levada.runner.history import Recording
 from levada.runner.job import Request
-from levada.runner.running.actions import Monitor
+from levada.runner.running.actions import Monitor, Silent
 from levada.runner.running.run import reported
 from levada.runner.workflows import model
 from levada.runner.workflows.context import Attempt, Context, Shared, document_path, params_of
@@ -40,11 +40,6 @@ class Reply(Struct):
     """Further ones, by their whole name, such as those that a workflow returns."""
 
 
-class _Silent(Monitor):
-    def debug(self, text: str) -> None:
-        pass
-
-
 def rehearse(request: Request, stand_in: Callable[[Call], Reply], monitor: Monitor | None = None) -> WorkflowResult:
     """`stand_in` is called for one task at a time. Params and secrets without a value get one, as in a check."""
     bindings, secrets, result = Bindings(request.params, stand_ins=True), Secrets(request.params), WorkflowResult("")
@@ -64,7 +59,7 @@ def rehearse(request: Request, stand_in: Callable[[Call], Reply], monitor: Monit
             secrets.learn(workflow)
             # Neither is opened, so neither writes.
             recording, journal = Recording(request, "workflow"), Journal({}, result.name, {}, secrets)
-            shared = Shared(request, result, monitor or _Silent(), recording, journal, secrets)
+            shared = Shared(request, result, monitor or Silent(), recording, journal, secrets)
             shared.stand_in = perform
             execute(Context(shared=shared, workflow=workflow, scope=Scope(bindings, result.variables), stop=Stop()))
     except LevadaError as error:
