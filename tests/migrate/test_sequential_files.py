@@ -87,6 +87,12 @@ READ = {
     "a default": (b"x,a\n,b\n", "id int {default=7}; name varchar(5)", CSV, [(7, "a"), (7, "b")]),
     "null only where nullable": (b",\n", "a varchar(2); b varchar(2)?", CSV + ", null_field=''", [("", None)]),
     "a decimal comma": (b"1,5;2\n", "a decimal(3,1); b int", "delim=';', decimal_separator=','", [("1.5", 2)]),
+    "types that the step is told how to read": (
+        b"03:04:05,02-Jan-2020,1.239,2020-01-02 03:04:05.25\n3:4,02-Jan-2020,1,2020-01-02 03:04:05\n",
+        "t time; d date {date_format='%dd-%mmm-%yyyy'}; n decimal(3,2) {round=ceil}; m timestamp(26,6)",
+        CSV,
+        [("03:04:05", "2020-01-02", "1.24", "2020-01-02T03:04:05.250000")],
+    ),
     "a Char is padded": (b"a,1\n", "code char(3); id int", CSV, [("a\0\0", 1)]),
     "a timestamp format": (
         b"20240229 2359\n",

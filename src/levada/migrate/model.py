@@ -93,6 +93,11 @@ class Stage(Struct, kw_only=True, eq=False):
     Inside, each of this stage's links continues from a `ContainerInput` stage, or ends at a `ContainerOutput` stage.
     """
 
+    def output_and_rejects(self) -> tuple[Link, Link | None]:
+        """For a stage that has one output, and perhaps a reject link."""
+        output, *others = sorted(self.outputs, key=lambda each: each.kind == "reject")
+        return output, next(iter(others), None)
+
     def __repr__(self) -> str:
         return f"Stage({self.name})"
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from levada.migrate.expressions import default_of, formatted, java_pattern, parse_schema_type, parsed, text_literal
+from levada.migrate.expressions import default_of, formatted, java_pattern, parse_schema_type, text_literal
 from levada.migrate.expressions.values import literal
 from levada.portable.placeholders import fill_sql
 from levada.sql.syntax.lexer import tokenize
@@ -95,27 +95,6 @@ ASSIGNMENTS = {
     "<<string:2020-02-30>> => date": None,
     "'0001-01-01' => date": "0001-01-01",
 }
-FIELDS = {
-    ("085", "int32", None): 85,
-    ("3 ", "int32", None): 3,
-    ("12120101003", "int32", None): 2147483647,
-    ("", "int32", None): None,
-    ("1.5", "int32", None): None,
-    ("200", "uint8", None): 200,
-    (" 7782.", "decimal[4,0]", None): "7782",
-    ("-1.239", "decimal[4,2]", None): "-1.23",
-    ("123.4", "decimal[4,2]", None): None,
-    (".9", "decimal[4,0]", None): "0",
-    ("", "decimal[4,2]", None): None,
-    ("1.5E+02", "dfloat", None): 150.0,
-    ("Infinity", "dfloat", None): None,
-    ("2020-01-02", "date", None): "2020-01-02",
-    ("2020-01-02x", "date", None): None,
-    ("02/01/2020", "date", "%dd/%mm/%yyyy"): "2020-01-02",
-    ("2020-01-02 03:04:05.25", "timestamp[microseconds]", None): "2020-01-02T03:04:05.250000",
-    ("03:04:05", "time", None): "03:04:05",
-    ("a", "string[2]", None): "a\0",
-}
 WRITTEN = {
     ("date", "2020-01-02", "%dd/%mm/%yyyy"): "02/01/2020",
     ("decimal[5,2]", "1.5", None): " 001.50",
@@ -130,17 +109,6 @@ DEFAULTS = {"int16": 0, "decimal[3,1]": "0.0", "string": "", "string[3]": "\0\0\
 @pytest.mark.parametrize("cases", [OPERATORS, ASSIGNMENTS], ids=["operators", "assignments"])
 def test_expressions(levada, cases):
     check(levada, cases)
-
-
-@pytest.mark.engines
-def test_reading_fields(levada):
-    row = Row()
-    check(
-        levada,
-        FIELDS,
-        row,
-        lambda case: parsed(row.column("string", case[0]), parse_schema_type(case[1]), row, case[2]),
-    )
 
 
 def test_writing_fields(levada):

@@ -194,7 +194,7 @@ def _carrying(rows: Rows, fields: dict[str, Field], is_all: bool = False) -> Row
     values = {name: quoted_name(each.column) for name, each in fields.items()}
     order = {each.column: rows.free_name(f"_order_{at}", values) for at, each in enumerate(rows.order)}
     if not is_all:
-        rows = rows.but(open_schemas=(), working=(*rows.working, *["*"] * bool(rows.open_schemas)))
+        rows = rows.closed()
     return rows.selecting(values | {new: quoted_name(old) for old, new in order.items()}).but(
         fields=tuple(structs.replace(e, name=e.name if is_all else name, column=name) for name, e in fields.items()),
         working=tuple(order.values()),

@@ -1,7 +1,7 @@
 """Compiles DataStage's expressions to typed Spark SQL."""
 
 from levada.migrate.expressions.compiler import condition, translate
-from levada.migrate.expressions.conversions import assign, default_of, formatted, parsed
+from levada.migrate.expressions.conversions import assign, default_of, formatted
 from levada.migrate.expressions.filters import filter_condition
 from levada.migrate.expressions.modify import Specification, conversion, modify_spec
 from levada.migrate.expressions.nulls import unhandled_nulls
@@ -29,7 +29,6 @@ __all__ = [
     "names_in",
     "parse",
     "parse_schema_type",
-    "parsed",
     "quoted_name",
     "spark_type",
     "text_literal",

@@ -1,4 +1,4 @@
-"""The conversions that DataStage applies without being asked: on assignment, and on reading and writing files."""
+"""The conversions that DataStage applies without being asked: on assignment, and on writing files."""
 
 from __future__ import annotations
 
@@ -174,32 +174,6 @@ def default_of(type: Type, scope: Scope) -> Value:
     return assign(literal(0 if type.kind in NUMERIC else ""), type, scope)
 
 
-def parsed(text: Value, type: Type, scope: Scope, format: str | None = None) -> Value:
-    """A field of a file as its column's type, or null where it does not convert."""
-    if type.kind in TEMPORAL:
-        result = read_temporal(text, type, literal(format) if format else None, scope, whole=True)
-    elif type.kind == "integer":
-        result = once(scope, [text], lambda each: _imported_integer(each, type, scope))
-    elif type.kind in NUMERIC:
-        result = once(scope, [text], lambda each: Value(numbers.try_number(each, type, scope), type))
-    else:
-        return assign(text, type, scope)
-    return replace(result, nullable=True)
-
-
-def _imported_integer(text: Value, type: Type, scope: Scope) -> Value:
-    """An integer that is too large saturates."""
-    name, (least, most) = spark_type(type), range_of(type)
-    if type.unsigned:
-        digits = f"try_cast(regexp_extract({text}, '^ *[+]?[0-9]+ *$', 0) AS decimal(38,0))"
-        return numbers.to_number(Value(digits, Type("decimal", 38)), type, scope)
-    high, low = (numbers.to_number(literal(each), type, scope) for each in (most, least))
-    beyond = (
-        f"CASE WHEN {text:+} RLIKE '^ *[+]?[0-9]+ *$' THEN {high} WHEN {text:+} RLIKE '^ *-[0-9]+ *$' THEN {low} END"
-    )
-    return Value(f"coalesce(try_cast({text} AS {name}), {beyond})", type)
-
-
 def is_valid(text: Value, type: Type, format: Value | None, scope: Scope) -> Value:
     """Whether the text is a value of the type. Null is not."""
     if type.kind in TEMPORAL:
@@ -207,8 +181,7 @@ def is_valid(text: Value, type: Type, format: Value | None, scope: Scope) -> Val
     elif type.kind == "integer" and not type.unsigned:
         sql = f"try_cast({text} AS {spark_type(type)}) IS NOT NULL"
     elif type.kind == "integer":
-        digits = f"try_cast(regexp_extract({text}, '^ *[+]?[0-9]+ *$', 0) AS decimal(38,0))"
-        sql = f"coalesce({digits} <= {range_of(type)[1]}, false)"
+        sql = f"coalesce({numbers.unsigned_in(text)} <= {range_of(type)[1]}, false)"
     elif type.kind in NUMERIC:
         sql = f"{numbers.try_number(text, type, scope, 'round_inf')} IS NOT NULL"
     else:

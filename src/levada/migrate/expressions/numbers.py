@@ -74,6 +74,12 @@ def read_exactly(text: Value, type: Type) -> Value:
     return Value(f"try_cast({text} AS {spark_type(wide)})", wide)
 
 
+def unsigned_in(text: Value) -> Value:
+    """Null unless the text is a whole number with no minus sign."""
+    digits = f"regexp_extract({text}, '^ *[+]?[0-9]+ *$', 0)"
+    return Value(f"try_cast({digits} AS decimal(38,0))", Type("decimal", 38))
+
+
 def try_number(value: Value, type: Type, scope: Scope, rounding: str | None = None) -> str:
     """A float or decimal, or null where the value is not a number or does not fit."""
     if type.kind == "float":

@@ -11,6 +11,7 @@ from levada.migrate.expressions.scope import Scope, once
 from levada.migrate.expressions.values import TEXT, Value, cast, derived, literal, text_literal
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Type
+from levada.steps.record_text import regex_of
 
 MONTHS = "JANUARY,FEBRUARY,MARCH,APRIL,MAY,JUNE,JULY,AUGUST,SEPTEMBER,OCTOBER,NOVEMBER,DECEMBER"
 SHORT_MONTHS = ",".join(each[:3] for each in MONTHS.split(","))
@@ -84,11 +85,6 @@ def _pieces(format: str) -> list[_Piece]:
             java, regex, width = f"{java}.{'S' * digits}", rf"{regex}(?:\.\d{{1,{digits}}})?", width + digits + 1
         pieces.append(_Piece(part, java, regex, width, tag, options=options))
     return pieces
-
-
-def regex_of(text: str) -> str:
-    """A regular expression that matches the text, also between square brackets."""
-    return re.sub(r"[\\.^$*+?()\[\]{}|&]", r"\\\g<0>", text)
 
 
 def java_pattern(format: str) -> str | None:

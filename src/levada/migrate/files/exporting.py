@@ -10,7 +10,6 @@ from levada.migrate.expressions.numbers import plain_text, without_sign
 from levada.migrate.expressions.scope import once
 from levada.migrate.expressions.values import TEXT
 from levada.migrate.files.code_pages import BYTES, as_bytes, translated
-from levada.migrate.files.importing import null_text
 from levada.migrate.files.layout import Layout, Slot
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Type
@@ -47,7 +46,7 @@ def _quoted(text: Value, slot: Slot, layout: Layout) -> list[str | Value]:
 
 
 def _null(slot: Slot, layout: Layout) -> str:
-    return text_literal(null_text(slot.nulls[0], slot) if _is_padded(slot, layout) else slot.nulls[0])
+    return text_literal(slot.padded_null(slot.nulls[0]) if _is_padded(slot, layout) else slot.nulls[0])
 
 
 def _is_padded(slot: Slot, layout: Layout) -> bool:

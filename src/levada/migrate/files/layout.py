@@ -51,6 +51,10 @@ class Slot(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How many bytes before the text hold its length."""
     is_dropped: bool = False
 
+    def padded_null(self, written: str) -> str:
+        """A null field value in a field of fixed width, which a single character fills."""
+        return written * self.width if len(written) == 1 else written.ljust(self.width, self.pad)
+
 
 class Layout(Struct, frozen=True, kw_only=True):
     slots: tuple[Slot, ...]

@@ -9,10 +9,10 @@ from msgspec import Struct, structs
 from levada.document.tree import plain_text
 from levada.migrate.assumptions import files as assumed
 from levada.migrate.databases.redirecting import configuration_gap, rule_for
-from levada.migrate.expressions import Value, assign, default_of
+from levada.migrate.expressions import assign, column, default_of
 from levada.migrate.expressions.values import BIGINT, TEXT
 from levada.migrate.files.code_pages import as_bytes
-from levada.migrate.files.importing import imported
+from levada.migrate.files.importing import Import
 from levada.migrate.files.layout import Layout
 from levada.migrate.files.paths import is_nowhere, path_of
 from levada.migrate.gaps import GapError
@@ -46,21 +46,17 @@ class FileRead(Struct, kw_only=True):
         if not written and (redirected := self._redirected(link, pipeline)):
             return redirected
         pipeline.assume(assumed.BY_POSITION)
-        lines, record = (written, written.working[0]) if written else (self._lines(link, pipeline), "value")
+        lines = written or self._lines(link, pipeline)
+        record = whole = written.working[0] if written else "value"
         if self._keeps_returns:
             lines, record = lines.adding("record", r"trim(TRAILING '\r' FROM value)")
-        rows, fits = imported(lines, record, self.layout, link.name, pipeline)
-        if self.rejects:
-            rows, fits = rows.adding("fits", f"coalesce({fits}, false)")
-            scope = pipeline.scope(rows.where(f"NOT {fits}"))
-            raw = {
-                each.name: assign(Value("value", TEXT, False), each.type, scope) for each in self.rejects.columns[:1]
-            }
-            field = Field(self.rejects.name, "rejected", "value", TEXT, False)
-            scope.rows = scope.rows.but(fields=() if raw else (field,), working=tuple(scope.rows.columns))
+        rows, misfits = Import(lines, record, self.layout, pipeline).run(link.name, self.stops, self.rejects)
+        if self.rejects and misfits:
+            scope, line = pipeline.scope(misfits), column(whole, TEXT, False)
+            raw = {each.name: assign(line, each.type, scope) for each in self.rejects.columns[:1]}
+            field = Field(self.rejects.name, "rejected", whole, TEXT, False)
+            scope.rows = scope.rows.with_fields([] if raw else [field])
             pipeline.send(self.rejects, scope, raw)
-        message = f"a record of {', '.join(self.files)} does not fit its columns"
-        rows = rows.require(fits, message) if self.stops and fits != "true" else rows.where(fits)
         return self._with_places(rows, link, pipeline)
 
     def _redirected(self, link: Link, pipeline: Pipeline) -> Rows | None:
@@ -99,6 +95,8 @@ class FileRead(Struct, kw_only=True):
             options["wholetext"] = True
         elif ending not in (None, "\n") or self._keeps_returns or layout.has_bytes:
             options["lineSep"] = plain_text(ending or "\n")
+        if layout.has_header and ending != "":
+            options["header"] = True
         return {
             "format": "txt",
             "path": path_of(file, pipeline),
@@ -135,21 +133,14 @@ class FileRead(Struct, kw_only=True):
         )
         spec = self._spec(file, pipeline)
         rows = pipeline.source(end, link, spec, []).but(working=("value",))
-        skips_line = self.layout.has_header and self.layout.ending != ""
-        if is_ordered or skips_line or self.first:
+        if is_ordered or self.first:
             spec["ordinal"] = "_row"
             rows = rows.but(working=("value", "_row"), order=(OrderKey("_row", is_stated=False),))
-        if (skips_line or self.first or self.file_column) and is_nowhere(file):
+        if (self.first or self.file_column) and is_nowhere(file):
             rows = rows.adding("file", "''")[0]
-        elif skips_line or self.first or self.file_column:
+        elif self.first or self.file_column:
             spec["file_column"] = "_file"
             rows = rows.but(working=("value", "_file", *rows.working[1:]))
-        if skips_line:
-            rows, header = rows.adding("header", "min(_row) OVER (PARTITION BY _file)")
-            rows = rows.where(f"_row > {header}")
-            # The window mixes the rows, which a file further on should get in the order that they came.
-            keeps_order = pipeline.needs[link] == Need.IF_SORTED and not is_ordered
-            rows = rows.but(order=(OrderKey("_row", is_stated=keeps_order),))
         if self.layout.ending == "":
             rows = self._cut_up(rows)
         if self.first:

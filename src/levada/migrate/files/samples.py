@@ -12,13 +12,12 @@ from levada.migrate.expressions import Scope
 from levada.migrate.expressions.temporal import default_format
 from levada.migrate.files.code_pages import BYTES, as_bytes
 from levada.migrate.files.exporting import header_of
-from levada.migrate.files.importing import null_text
 from levada.migrate.files.layout import Layout, Slot
 
 _TAGS = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "m": "%m", "ddd": "%j", "dd": "%d", "d": "%d"}
 _TAGS |= {"eeee": "%A", "eee": "%a", "hh": "%H", "h": "%H", "HH": "%I", "H": "%I", "nn": "%M", "n": "%M", "ss": "%S"}
 _TAGS |= {"s": "%S", "aa": "%p", "SSSSSS": "%f", "SSS": "000"}
-_TAG = re.compile(rf"%\(?(?:\d{{4}})?({'|'.join(_TAGS)})(?:\.[\dN])?(?:(?:,\w)*\))?")
+_TAG = re.compile(rf"%\(?(?:\d{{4}})?({'|'.join(_TAGS)})(?:\.([\dN]))?(?:(?:,\w)*\))?")
 
 
 def file_bytes(layout: Layout, rows: Iterable[Sequence[object]]) -> bytes:
@@ -39,7 +38,7 @@ def _record(layout: Layout, row: Sequence[object]) -> str:
         is_padded = bool(slot.width) and not layout.separator
         if value is None:
             null = next(iter(slot.nulls), "")
-            field = _stored(null_text(null, slot) if is_padded else null, layout)
+            field = _stored(slot.padded_null(null) if is_padded else null, layout)
         elif slot.storage != "text":
             field = _bytes(Decimal(str(value)), slot).decode(BYTES)
         else:
@@ -55,9 +54,12 @@ def _text(value: object, slot: Slot) -> str:
     if slot.type.kind in ("date", "time", "timestamp"):
         moment = datetime.datetime.fromisoformat("1970-01-01 " * (slot.type.kind == "time") + str(value))
         tags = _TAGS | {"yyyy": f"{moment.year:04}"}
-        return _TAG.sub(
-            lambda found: moment.strftime(tags[found[1]]), slot.format or default_format(slot.type, Scope())
-        )
+
+        def written(found: re.Match[str]) -> str:
+            places = int((found[2] or "0").replace("N", "6"))
+            return moment.strftime(tags[found[1]]) + f".{moment.microsecond:06}"[: places + bool(places)]
+
+        return _TAG.sub(written, slot.format or default_format(slot.type, Scope()))
     if isinstance(value, bytes):
         return value.decode(BYTES)
     return (format(value, "f") if isinstance(value, Decimal) else str(value)).replace(".", slot.point)

@@ -17,7 +17,7 @@ from levada.migrate.stages.base import Need, rule
 from levada.migrate.stages.ordering import is_grouped
 from levada.migrate.translation.keys import differs_from_neighbour, key_columns, keys_of, order_keys
 from levada.migrate.translation.rows import Field, OrderKey, Rows, free_name
-from levada.migrate.translation.scope import RowScope
+from levada.migrate.translation.scope import InlineScope, RowScope
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
@@ -108,19 +108,14 @@ class _Results:
             digits = re.fullmatch(r"\s*(\d+)\s*(?:,\s*(\d+))?\s*", decimal)
             if not digits:
                 raise GapError("setting", "PxAggregator decimal", f'"{decimal}" is not a precision and scale')
-            value = self._converted(value, Type("decimal", int(digits[1]), int(digits[2] or 0)))
+            kind = Type("decimal", int(digits[1]), int(digits[2] or 0))
+            value = assign(value, kind, InlineScope(self._scope.pipeline, self._scope.rows))
         elif not options.flag("preservetype"):
             self._scope.assume(assumed.DOUBLE_AGGREGATES)
         if value.nullable and not self._allows_null:
             self._scope.assume(assumed.NULL_GROUP_IS_ZERO)
             value = Value(f"coalesce({value.sql}, {default_of(value.type, self._scope).sql})", value.type, False)
         return value
-
-    def _converted(self, value: Value, kind: Type) -> Value:
-        scope = self._scope.pipeline.scope(self._scope.rows)
-        # An aggregate cannot be shared through a column of the input.
-        scope.share = lambda each: each  # type: ignore[method-assign,assignment]
-        return assign(value, kind, scope)
 
 
 def _grouping(stage: Stage, pipeline: Pipeline) -> tuple[Rows, list[str], list[OrderKey]]:

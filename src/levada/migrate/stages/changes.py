@@ -110,7 +110,7 @@ def _captured(stage: Stage, pipeline: Pipeline, is_difference: bool) -> tuple[Ro
 def _send(stage: Stage, rows: Rows, code: str, name: str, pipeline: Pipeline) -> None:
     fields = [each for each in rows.fields if each.name.lower() != name.lower()]
     field = Field(stage.inputs[1].name, name, code, _CODE, False)
-    scope = pipeline.scope(rows.but(fields=(*fields, field), working=tuple(rows.columns)))
+    scope = pipeline.scope(rows.with_fields([*fields, field]))
     scope.names |= dict.fromkeys(("changecode()", "diffcode()", "differencecode()", "diff()"), column(code, INT, False))
     pipeline.send(stage.outputs[0], scope)
 

@@ -48,7 +48,7 @@ def checksum(stage: Stage, pipeline: Pipeline) -> None:
         made.append(Field(link.name, name, buffer, TEXT, False))
     replaced = {each.name.lower() for each in made}
     kept = [each for each in rows.fields if each.name.lower() not in replaced]
-    scope.rows = rows.but(fields=(*kept, *made), working=tuple(rows.columns))
+    scope.rows = rows.with_fields([*kept, *made])
     own = {each.name.lower(): each.value for each in made}
     values = {}
     for each in link.columns:

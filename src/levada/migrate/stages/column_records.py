@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from levada.migrate.expressions import assign
 from levada.migrate.expressions.values import TEXT
 from levada.migrate.files.exporting import exported
-from levada.migrate.files.importing import imported
+from levada.migrate.files.importing import Import
 from levada.migrate.files.layout import Layout, layout_of
 from levada.migrate.files.schema_files import described
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
 from levada.migrate.stages.base import rule
-from levada.migrate.translation.rows import Field, Rows
+from levada.migrate.translation.references import as_column
+from levada.migrate.translation.rows import Field
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
@@ -44,34 +45,34 @@ def _layout(stage: Stage, link: Link, unlisted: list[Column], pipeline: Pipeline
     return layout
 
 
-def _send(stage: Stage, rows: Rows, fits: str, fields: list[Field], pipeline: Pipeline) -> None:
-    output, *rejects = sorted(stage.outputs, key=lambda each: each.kind == "reject")
-    arrived = rows.but(working=tuple(rows.columns), fields=pipeline.rows(stage.inputs[0]).fields)
-    for link in rejects:
-        link.output_pin.ignore("format", "schema")
-        pipeline.send(link, arrived.where(f"NOT coalesce({fits}, false)"))
-    if "fail" in stage.settings.get(*_REJECT_MODES).lower() or stage.settings.flag("failrejects"):
-        rows = rows.require(fits, f"a record of {stage.name} does not fit its columns")
-    else:
-        rows = rows.where(fits)
-    pipeline.send(output, rows.but(working=tuple(rows.columns), fields=tuple(fields)))
+def _stops(stage: Stage) -> bool:
+    return "fail" in stage.settings.get(*_REJECT_MODES).lower() or stage.settings.flag("failrejects")
+
+
+def _links(stage: Stage) -> tuple[Link, Link | None]:
+    output, rejects = stage.output_and_rejects()
+    if rejects:
+        rejects.output_pin.ignore("format", "schema")
+    return output, rejects
 
 
 @rule("PxColumnImport", "PxFieldImport", outputs=_WITH_REJECTS)
 def column_import(stage: Stage, pipeline: Pipeline) -> None:
-    link, output = stage.inputs[0], min(stage.outputs, key=lambda each: each.kind == "reject")
+    link, (output, rejects) = stage.inputs[0], _links(stage)
     before = pipeline.rows(link)
     whole = before.field(_whole_column(stage), TEXT)
     layout = _layout(stage, output, [each for each in output.columns if not before.find(each.name)], pipeline)
     scope = pipeline.scope(before)
     text = whole.value if whole.type.kind == "text" else assign(whole.value, TEXT, scope)
-    rows, fits = imported(scope.rows, text.sql, layout, link.name, pipeline)
-    fits = f"{text} IS NOT NULL AND {fits}" if whole.nullable else fits
+    rows, record = as_column(scope.rows, text.sql, "record")
+    rows, misfits = Import(rows, record, layout, pipeline).run(link.name, _stops(stage), rejects, keeps=True)
+    if rejects and misfits:
+        pipeline.send(rejects, misfits)
     added = rows.fields[len(before.fields) :]
-    gone = {each.name.lower() for each in added} | (
-        {whole.name.lower()} if not stage.settings.flag("keepfield") else set()
+    gone = {each.name.lower() for each in added} | {whole.name.lower() * (not stage.settings.flag("keepfield"))}
+    pipeline.send(
+        output, rows.with_fields([*added, *(each for each in before.fields if each.name.lower() not in gone)])
     )
-    _send(stage, rows, fits, [*added, *(each for each in before.fields if each.name.lower() not in gone)], pipeline)
 
 
 @rule("PxColumnExport", "PxFieldExport", outputs=_WITH_REJECTS)
@@ -85,4 +86,10 @@ def column_export(stage: Stage, pipeline: Pipeline) -> None:
     keeps = stage.settings.flag("keepexportedfields", "keepfield")
     gone = {name.lower(), *(each.name.lower() for each in layout.slots if not keeps)}
     fields = [Field(link.name, name, column, TEXT, False), *(f for f in before.fields if f.name.lower() not in gone)]
-    _send(stage, rows, f"{column} IS NOT NULL" if record.nullable else "true", fields, pipeline)
+    (output, rejects), fits = _links(stage), f"{column} IS NOT NULL" if record.nullable else "true"
+    if rejects:
+        pipeline.send(rejects, rows.where(f"NOT ({fits})"))
+    rows = (
+        rows.require(fits, f"a record of {stage.name} does not fit its columns") if _stops(stage) else rows.where(fits)
+    )
+    pipeline.send(output, rows.with_fields(fields))

@@ -184,8 +184,7 @@ def file_connector(stage: Stage, pipeline: Pipeline) -> None:
     if stage.inputs:
         _write(stage, stage.inputs[0], pipeline)
     elif stage.outputs:
-        link, *rejects = sorted(stage.outputs, key=lambda each: each.kind == "reject")
-        _read(stage, link, next(iter(rejects), None), pipeline)
+        _read(stage, *stage.output_and_rejects(), pipeline)
 
 
 @rule("ftp", "PxFTP", "PxFTPEnterprise", "FTPPlugin", inputs=ANY, outputs=ANY)

@@ -35,8 +35,7 @@ class _Lookup:
     def __init__(self, stage: Stage, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._stream, self._references = stream_and_references(stage)
-        self._output, *others = sorted(stage.outputs, key=lambda each: each.kind == "reject")
-        self._reject = others[0] if others else None
+        self._output, self._reject = stage.output_and_rejects()
         if self._output.kind == "reject":
             raise GapError("link", "output links of PxLookup", "the stage has no output link, so it does not compile")
         self._derivations = " ".join(each.derivation or each.name for each in self._output.columns)

@@ -86,14 +86,8 @@ def modify(stage: Stage, pipeline: Pipeline) -> None:
         if name not in assigned and (name in kept if kept else name not in dropped and name not in made):
             fields.append(old)
         fields += made.get(name, [])
-    scope.rows = with_fields(scope.rows, fields, is_closed=bool(kept))
+    scope.rows = scope.rows.with_fields(fields).closed() if kept else scope.rows.with_fields(fields)
     pipeline.send(link, scope, by_name(link, scope))
-
-
-def with_fields(rows: Rows, fields: list[Field], is_closed: bool = False) -> Rows:
-    """The other columns become working ones. `is_closed` also ends those that flow along undeclared."""
-    rows = rows.but(fields=tuple(fields), working=tuple(rows.columns))
-    return rows.but(open_schemas=(), working=(*rows.working, "*")) if is_closed and rows.open_schemas else rows
 
 
 def by_name(link: Link, scope: RowScope) -> dict[str, Value]:

@@ -14,7 +14,6 @@ from levada.migrate.model import Column, Link, Stage, Type
 from levada.migrate.readers.formats import parse_operator
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import Need, rule
-from levada.migrate.stages.modify import with_fields
 from levada.migrate.stages.ordering import is_grouped
 from levada.migrate.translation.keys import Key, differs_from_neighbour, order_keys
 from levada.migrate.translation.rows import Field, OrderKey, Rows, free_name
@@ -127,7 +126,7 @@ def _horizontal(stage: Stage, link: Link, pipeline: Pipeline) -> None:
             sent[each.name] = assign(given.field(_asked(each)).value, each.type, scope)
     sent |= {each.name: pipeline.derived(link, each, scope) for each in link.columns if each.name not in sent}
     # The stage passes on only the columns that it lists.
-    scope.rows = with_fields(scope.rows, [] if link.columns else made, is_closed=True)
+    scope.rows = scope.rows.with_fields([] if link.columns else made).closed()
     pipeline.send(link, scope, sent)
 
 

@@ -158,5 +158,5 @@ def _send_as_text(stage: Stage, link: Link, named: list[str], pipeline: Pipeline
     name = stage.settings.get("var") or next((each.name for each in link.columns), "rec")
     rows, own = scope.rows.adding("peeked", text.sql)
     field = Field(link.name, name, own, TEXT, False)
-    scope.rows = rows.but(fields=(field,), working=tuple(rows.columns), open_schemas=())
+    scope.rows = rows.with_fields([field]).closed()
     pipeline.send(link, scope, {each.name: assign(field.value, each.type, scope) for each in link.columns[:1]})

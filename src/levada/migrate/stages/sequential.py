@@ -40,8 +40,8 @@ def _layout(stage: Stage, pin: Settings, columns: list[Column], pipeline: Pipeli
 
 
 def _read(stage: Stage, pipeline: Pipeline, is_external: bool = False) -> None:
-    link, *others = sorted(stage.outputs, key=lambda each: each.kind == "reject")
-    pin, rejects = link.output_pin, next(iter(others), None)
+    link, rejects = stage.output_and_rejects()
+    pin = link.output_pin
     if rejects:
         # The editor gives a reject link a copy of the stage's default settings.
         rejects.output_pin.ignore(*(each.name for each in rejects.output_pin.entries))

@@ -12,7 +12,7 @@ from levada.migrate.expressions import default_of, operators
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Stage, Type
 from levada.migrate.stages.base import ANY, rule, uses_order
-from levada.migrate.stages.modify import by_name, with_fields
+from levada.migrate.stages.modify import by_name
 from levada.migrate.translation.rows import Field, OrderKey, Rows
 from levada.migrate.translation.scope import RowScope
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def _send(stage: Stage, rows: Rows, fields: list[Field], pipeline: Pipeline) -> None:
     if len({each.name.lower() for each in fields}) < len(fields):
         raise GapError("link", "repeated column name", "two columns of its output have the same name")
-    scope = pipeline.scope(with_fields(rows, fields))
+    scope = pipeline.scope(rows.with_fields(fields))
     pipeline.send(stage.outputs[0], scope, by_name(stage.outputs[0], scope))
 
 

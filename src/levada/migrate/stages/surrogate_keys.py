@@ -25,7 +25,7 @@ def _send(link: Link, rows: Rows, keys: Sequence[Field], pipeline: Pipeline) -> 
     """A key replaces an input column of its name. The editor maps it as `GenerateKey(name)`."""
     by_name = {each.name.lower(): each for each in keys}
     fields = (*(each for each in rows.fields if each.name.lower() not in by_name), *keys)
-    scope, values = pipeline.scope(rows.but(fields=fields, working=tuple(rows.columns))), {}
+    scope, values = pipeline.scope(rows.with_fields(fields)), {}
     for each in link.columns:
         if call := re.fullmatch(r"(?i)\w*(?:key|surrogate)\w*\((.*)\)", each.derivation.strip()):
             values[each.name] = assign(by_name.get(call[1].strip().lower(), keys[0]).value, each.type, scope)

@@ -7,12 +7,11 @@ import re
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Job, Parameter, Stage
 from levada.migrate.settings import SECRET, Settings
-from levada.migrate.translation.parameters import REFERENCE
+from levada.migrate.translation.parameters import FROM_PROJECT, REFERENCE
 
 _LONGEST = 1_000_000
 _IN_EXPRESSION = re.compile(r""""[^"]*"|'[^']*'|#?(?P<name>(?<![\w$.@])\$?[^\W\d][\w$.]*+)(?!\s*\()#?""")
 _EXPRESSION_SETTINGS = ("constraint", "condition")
-_FROM_OUTSIDE = ("$PROJDEF", "$ENV", "$UNSET")
 
 
 class Arguments:
@@ -30,7 +29,7 @@ class Arguments:
             is_reference = re.fullmatch(r"\$?[\w$.]+", value) and (
                 value.lower().partition(".")[0] in outer or value.lower() == name or value.startswith(("$", "DSJob"))
             )
-            if each.kind == "set" or SECRET in value or value in _FROM_OUTSIDE or not value:
+            if each.kind == "set" or SECRET in value or value in FROM_PROJECT or not value:
                 self.inherited += [each] * (name not in outer)
             elif is_reference:
                 self._values[name] = f"#{value}#"
@@ -39,7 +38,7 @@ class Arguments:
         # With no value, a plain parameter has its default.
         for each in list(self.inherited):
             is_plain = each.kind not in ("set", "encrypted") and not each.name.startswith("$")
-            if is_plain and each.default not in (None, *_FROM_OUTSIDE) and not given.get(each.name.lower()):
+            if is_plain and each.default not in (None, *FROM_PROJECT) and not given.get(each.name.lower()):
                 self._values[each.name.lower()] = each.default or ""
                 self.inherited.remove(each)
 

@@ -15,7 +15,7 @@ from levada.migrate.translation.rows import free_name
 
 REFERENCE = r"#(\$?[^\W\d][\w$]*(?:\.\$?[\w$]+)?)#"
 _TEXT = Type("text", name="VarChar")
-_FROM_PROJECT = ("$PROJDEF", "$ENV", "$UNSET")
+FROM_PROJECT = ("$PROJDEF", "$ENV", "$UNSET")
 _IN_SQL = {
     "integer": ("CAST({} AS BIGINT)", Type("integer", 64, name="BigInt")),
     "float": ("CAST('{}' AS DOUBLE)", Type("float", 64, name="Double")),
@@ -85,7 +85,7 @@ class Parameters:
     def default(self, written: str) -> str | None:
         """For a setting that has to be known when the job is converted, such as `$APT_STRING_PADCHAR`."""
         found = next((each for name, each in self._known.items() if name.split(".")[-1] == written), None)
-        return None if found is None or found.default in _FROM_PROJECT else found.default
+        return None if found is None or found.default in FROM_PROJECT else found.default
 
     def is_on(self, variable: str) -> bool:
         return (self.default(variable) or "").lower() in ("1", "true")
@@ -156,7 +156,7 @@ def _declaration(parameter: Parameter) -> dict[str, Any]:
     declaration: dict[str, Any] = {"type": kind}
     default = (parameter.default or "").strip() if kind != "string" else parameter.default
     shape = {"integer": r"[+-]?\d{1,18}", "date": r"\d{4}-\d\d-\d\d"}.get(kind, r"(?s).*")
-    if default is not None and default not in _FROM_PROJECT and re.fullmatch(shape, default):
+    if default is not None and default not in FROM_PROJECT and re.fullmatch(shape, default):
         declaration["default"] = int(default) if kind == "integer" else default
     if parameter.name.rpartition(".")[2].startswith("$"):
         declaration["env"] = parameter.name.rpartition(".")[2][1:]

@@ -181,8 +181,7 @@ class Pipeline:
                 fields.append(Field(link.name, each.name, each.name, each.type, each.nullable))
                 selected[each.name] = each.value.sql
         else:
-            # The undeclared columns end here, so even the same declared ones have to be selected.
-            rows = rows.but(open_schemas=(), working=(*rows.working, *["*"] * bool(rows.open_schemas)))
+            rows = rows.closed()
         order = self._carried(link, rows, selected)
         working = tuple(name for name in selected if name not in {each.column for each in fields})
         rows = rows.selecting(selected).but(fields=tuple(fields), working=working, order=order)

@@ -25,7 +25,7 @@ from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
 from levada.migrate.transformer.bounds import conjuncts
 from levada.migrate.translation.rows import Field, Rows, free_name
-from levada.migrate.translation.scope import RowScope
+from levada.migrate.translation.scope import InlineScope
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
@@ -102,7 +102,7 @@ def _range_of(column: Column, owner: Link, reference: Link) -> Node | None:
     raise GapError("expression", "range lookup", f"the range of {column.name} is not understood: {text[:200]}")
 
 
-class _BothSides(RowScope):
+class _BothSides(InlineScope):
     """Names as a lookup's condition has them."""
 
     def __init__(self, pipeline: Pipeline, rows: Rows, reference: Rows, link: Link, ignores_case: bool) -> None:
@@ -117,9 +117,6 @@ class _BothSides(RowScope):
             return self.pipeline.parameters.value(name)
         sql = f"{'r' if is_theirs else 'l'}.{found.value}"
         return structs.replace(found.value, sql=f"upper({sql})" if self._ignores_case and _is_text(found) else sql)
-
-    def share(self, value: Value) -> Value:
-        return value
 
 
 def _is_text(field: Field) -> bool:

@@ -98,6 +98,14 @@ class Rows(Struct, frozen=True, kw_only=True):
         self.parts.append(Part(keys={"type": kind, **keys}, reads=self.part))
         return self.but(part=self.parts[-1])
 
+    def with_fields(self, fields: Iterable[Field]) -> Rows:
+        """The other columns become working ones."""
+        return self.but(fields=tuple(fields), working=tuple(self.columns))
+
+    def closed(self) -> Rows:
+        """Without the columns that flow along undeclared, so that the next `selecting` leaves those out."""
+        return self.but(open_schemas=(), working=(*self.working, "*")) if self.open_schemas else self
+
     def where(self, condition: str) -> Rows:
         return self if condition.lower() == "true" else self.step("filter", condition=condition)
 

@@ -47,3 +47,10 @@ class RowScope(Scope):
             self.rows, name = self.rows.adding("part", value.sql)
             self._shared[value.sql] = column(name, value.type, value.nullable)
         return self._shared[value.sql]
+
+
+class InlineScope(RowScope):
+    """For SQL that is not over `rows` alone, such as an aggregate, whose parts cannot be shared through a column."""
+
+    def share(self, value: Value) -> Value:
+        return value

@@ -146,8 +146,12 @@ class Sandbox:
             return source
         written, kept = tuple(map(as_written, source.path)), {key: getattr(source, key) for key in _SOURCE_KEYS}
         if isinstance(source, TextSource):
-            given = {k: v for k, v in source.options.given.items() if k.lower() in ("wholetext", "linesep", "encoding")}
-            own = {key: getattr(source.options, key) for key in ("wholetext", "line_sep", "encoding")}
+            given = {
+                k: v
+                for k, v in source.options.given.items()
+                if k.lower() in ("wholetext", "linesep", "encoding", "header")
+            }
+            own = {key: getattr(source.options, key) for key in ("wholetext", "line_sep", "encoding", "header")}
             kept["schema"] = source.schema or {Text("value"): Text("string")}
             path = self._place(self.sources, written, source, is_file=True)
             return TextSource(tag="txt", path=[path], options=TextReadOptions(given=given, **own), **kept)

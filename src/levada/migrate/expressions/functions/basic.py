@@ -10,9 +10,9 @@ from levada.migrate.expressions.functions import basic_dates
 from levada.migrate.expressions.functions.table import Call, by_option, called, constant_text, function
 from levada.migrate.expressions.numbers import NUMBER
 from levada.migrate.expressions.scope import once
-from levada.migrate.expressions.temporal import regex_of
 from levada.migrate.expressions.values import BOOLEAN, DECIMAL, TEXT, Value, derived, literal, text_literal
 from levada.migrate.gaps import GapError
+from levada.steps.record_text import regex_of
 
 _TO_HEX = "coalesce(hex(try_cast({0} AS bigint)), {0})"
 _FROM_HEX = "coalesce(conv(nullif(regexp_extract({0}, '^[0-9A-Fa-f]{{1,15}}$', 0), ''), 16, 10), {0})"

@@ -11,7 +11,6 @@ from levada.migrate.expressions.conversions import assign
 from levada.migrate.expressions.functions.table import Call, by_option, called, function, template
 from levada.migrate.expressions.numbers import NUMBER
 from levada.migrate.expressions.operators import calculated, concatenated
-from levada.migrate.expressions.temporal import regex_of
 from levada.migrate.expressions.values import (
     BINARY,
     BOOLEAN,
@@ -26,6 +25,7 @@ from levada.migrate.expressions.values import (
 )
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Type
+from levada.steps.record_text import regex_of
 
 LENGTH = (0, 2**30)
 _BLANKS = r"' \t'"

@@ -1,0 +1,168 @@
+"""A record's fields, cut out of it and converted. Each piece is written for Spark and, to the same effect, for DuckDB.
+
+Spark's casts have long exact forms on DuckDB, which would take longer to plan for a wide record than to run.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from levada.errors import LevadaError
+from levada.portable.quoting import spark_literal, spark_name
+from levada.spec import joined_text
+from levada.sql import types
+from levada.sql.binding.coercion import cast
+from levada.sql.expressions import Column, Expr, Literal, literal
+from levada.sql.forms import Operand, native
+from levada.sql.registry import call
+from levada.sql.types import BOOLEAN, STRING, DataType
+
+ISO_PATTERNS = {"date": "yyyy-MM-dd", "timestamp": "yyyy-MM-dd HH:mm:ss"}
+ISO_WITH_FRACTION = "yyyy-MM-dd HH:mm:ss[.SSSSSS]"
+_BLANKS = r"[\x00-\x20]*"
+_PADDING = r"[ \x00]*\z"
+_LETTERS = {
+    "yyyy": ("%Y", r"\d{4}"),
+    "MM": ("%m", r"\d\d"),
+    "M": ("%m", r"\d\d?"),
+    "dd": ("%d", r"\d\d"),
+    "d": ("%d", r"\d\d?"),
+    "HH": ("%H", r"[01]\d|2[0-3]"),
+    "mm": ("%M", r"[0-5]\d"),
+    "ss": ("%S", r"[0-5]\d"),
+}
+_SEPARATORS = "-/.:, _"
+
+
+class Both(NamedTuple):
+    spark: str
+    value: Expr
+
+    @classmethod
+    def of(cls, column: Column) -> Both:
+        return cls(spark_name(column.name), column)
+
+
+def both(spark: str, duckdb: str, result: DataType, *arguments: Both | Operand) -> Both:
+    """In each template, `$0` and `$1` stand for the arguments."""
+    texts = [each.spark if isinstance(each, Both) else spark_literal(each) for each in arguments]
+    pieces = [texts[int(each)] if at % 2 else each for at, each in enumerate(re.split(r"\$(\d+)", spark))]
+    values = [each.value if isinstance(each, Both) else each for each in arguments]
+    return Both(joined_text(pieces), native(duckdb, result, *values))
+
+
+def regex_of(text: str) -> str:
+    """A regular expression that matches the text, also between square brackets."""
+    return re.sub(r"[\\.^$*+?()\[\]{}|&]", r"\\\g<0>", text)
+
+
+def in_quotes(quote: str, escape: str) -> str:
+    """A regular expression for a quoted field."""
+    mark = regex_of(quote)
+    closed = f"{mark}[^{mark}]*{mark}"
+    return {"none": closed, "doubled": f"(?:{closed})+", "lenient": f"{mark}.*?{mark}"}[escape]
+
+
+def unquoted(text: Both, quote: str, escape: str) -> Both:
+    """Null where the quotes do not close at the field's end."""
+    inside = "replace($0, $1, '')" if escape == "none" else "substr($0, 2, length($0) - 2)"
+    inside = f"replace({inside}, $3, $1)" if escape == "doubled" else inside
+    whole = rf"(?s)^{in_quotes(quote, escape)}\z"
+    spark = f"CASE WHEN NOT startswith($0, $1) THEN $0 WHEN $0 RLIKE $2 THEN {inside} END"
+    duckdb = f"CASE WHEN NOT starts_with($0, $1) THEN $0 WHEN regexp_matches($0, $2) THEN {inside} END"
+    return both(spark, duckdb, STRING, text, quote, whole, quote * 2)
+
+
+def fitted(text: Both, length: int, pad: str) -> Both:
+    """Cut to the length and, if there is a `pad`, filled to it."""
+    if pad:
+        duckdb = "CASE WHEN length($0) = $1 THEN $0 ELSE left($0 || $2, $1) END"
+        return both("rpad($0, $1, $3)", duckdb, STRING, text, length, pad * length, pad)
+    return both("left($0, $1)", "CASE WHEN strlen($0) > $1 THEN left($0, $1) ELSE $0 END", STRING, text, length)
+
+
+def number(text: Both, kind: DataType) -> Both:
+    if isinstance(kind, types.DecimalType):
+        return _decimal(text, kind)
+    if kind.is_integral:
+        return _integer(text, kind)
+    # Spark alone would also take NaN, Infinity and 1d.
+    shape = r"^[ \t\x00]*[-+.0-9eE]+[ \t\x00]*$"
+    rare = call("try_cast", call("regexp_extract", text.value, literal(shape), literal(0)), Literal(kind, None))
+    spark = f"try_cast(regexp_extract($0, $1, 0) AS {kind.ddl})"
+    duckdb = _quickly(r"regexp_full_match($0, ' *-?\d{1,30}(?:\.\d*)? *')", f"TRY_CAST($0 AS {kind.storage})", "$2")
+    return both(spark, duckdb, kind, text, shape, Both("", rare))
+
+
+def _quickly(is_usual: str, usual: str, rare: str) -> str:
+    return f"CASE WHEN {is_usual} THEN {usual} WHEN $0 <> '' THEN {rare} END"
+
+
+def _integer(text: Both, kind: DataType) -> Both:
+    """One that is too large becomes the type's largest."""
+    bits = {types.TINYINT: 7, types.SMALLINT: 15, types.INT: 31, types.BIGINT: 63}[kind]
+    digits, high, low = rf"^{_BLANKS}([+-]?\d+){_BLANKS}\z", 2**bits - 1, -(2**bits)
+    spark = (
+        f"coalesce(try_cast(regexp_extract($0, $1, 1) AS {kind.ddl}),"
+        f" CAST(CASE WHEN $0 RLIKE $1 THEN if(contains($0, '-'), '{low}', '{high}') END AS {kind.ddl}))"
+    )
+    guess = f"TRY_CAST($0 AS {kind.storage})"
+    rare = (
+        f"coalesce(TRY_CAST(regexp_extract($0, $1, 1) AS {kind.storage}), CAST(CASE WHEN regexp_matches($0, $1)"
+        f" THEN if(contains($0, '-'), '{low}', '{high}') END AS {kind.storage}))"
+    )
+    # DuckDB's cast also takes 1.5, 1e3 and 0x10.
+    is_usual = rf"regexp_full_match($0, ' *-?\d{{1,{len(str(high)) - 1}}} *')"
+    return both(spark, _quickly(is_usual, guess, rare), kind, text, digits)
+
+
+def _decimal(text: Both, kind: types.DecimalType) -> Both:
+    """Surplus places are cut off, except from a number with an exponent, which is rounded."""
+    kept = rf"[+-]?(?:\d*\.\d{{1,{kind.scale}}}|\d+\.?)" if kind.scale else r"[+-]?\d+\.?"
+    longer = rf"^{_BLANKS}({kept})\d*{_BLANKS}\z"
+    scientific = rf"^{_BLANKS}([+-]?\d{{1,19}}(?:\.\d{{0,18}})?[eE][+-]?\d\d?){_BLANKS}\z"
+    rare = "try_cast(regexp_extract($0, $1, 1) AS {0}), try_cast(try_cast(regexp_extract($0, $2, 1) AS {1}) AS {0})"
+    rare += "" if kind.scale else ", try_cast(CASE WHEN regexp_extract($0, $4, 0) <> '' THEN 0 END AS {0})"
+    rare = f"coalesce({rare})".format(kind.ddl, "decimal(38,18)")
+    duckdb = _quickly("regexp_full_match($0, $3)", f"TRY_CAST($0 AS {kind.storage})", rare)
+    return both(rare, duckdb, kind, text, longer, scientific, f" *{kept} *", rf"^{_BLANKS}[+-]?\.\d+{_BLANKS}\z")
+
+
+def pattern_pieces(pattern: str, kind: str) -> list[str] | None:
+    """The letters and separators of a pattern that `moment` reads."""
+    pieces = [
+        each[0] for each in re.finditer(r"(?s)(.)\1*", pattern.replace(ISO_WITH_FRACTION, ISO_PATTERNS["timestamp"]))
+    ]
+    letters = "".join(sorted(each[0] for each in pieces if each in _LETTERS))
+    is_whole = letters in ("Mdy", *(("HMdy", "HMdmy", "HMdmsy") if kind == "timestamp" else ()))
+    is_known = all(each in _LETTERS or each[0] in _SEPARATORS for each in pieces)
+    is_ambiguous = re.search(r"(?<!M)M[a-zA-LN-Z]|(?<!d)d[a-ce-zA-Z]", pattern)
+    has_stray_fraction = ISO_WITH_FRACTION in pattern and pattern != ISO_WITH_FRACTION
+    return pieces if is_whole and is_known and not (is_ambiguous or has_stray_fraction) else None
+
+
+def moment(text: Both, kind: DataType, pattern: str) -> Both:
+    if not (pieces := pattern_pieces(pattern, kind.ddl)):
+        hint = f'It has yyyy, MM and dd, and for a timestamp perhaps HH, mm and ss, parted by any of "{_SEPARATORS}".'
+        raise LevadaError(f'a {kind} cannot be read by the pattern "{pattern}"', hint=hint)
+    shape = "".join(f"({_LETTERS[each][1]})" if each in _LETTERS else regex_of(each) for each in pieces)
+    shape += r"(?:\.\d{1,6})?" * (pattern == ISO_WITH_FRACTION)
+    found, local = "regexp_extract($0, $1, 1)", types.DATE if kind == types.DATE else types.TIMESTAMP_NTZ
+    groups = {letter: f"${at}" for at, letter in enumerate((each[0] for each in pieces if each in _LETTERS), 1)}
+    iso = re.sub(r"([a-zA-Z])\1*", lambda letters: groups.get(letters[1], "00"), ISO_PATTERNS[kind.ddl])
+    if pattern in (*ISO_PATTERNS.values(), ISO_WITH_FRACTION):
+        spark, read = f"try_cast({found} AS {kind.ddl})", f"TRY_CAST({{}} AS {local.storage})"
+    else:
+        spark, read = f"try_cast(regexp_replace({found}, $2, $3) AS {kind.ddl})", "try_strptime({}, $4)"
+        read = f"CAST({read} AS {local.storage})"
+    duckdb = _quickly("regexp_full_match($0, $2)", read.format("$0"), read.format(found))
+    format = "".join(_LETTERS.get(each, (each,))[0] for each in pieces)
+    result = both(spark, duckdb, local, text, f"^({shape}){_PADDING}", shape, iso, format)
+    return Both(result.spark, cast(result.value, kind))
+
+
+def is_among(text: Both, values: list[str]) -> Both:
+    # DuckDB would make a join of a long IN, which mixes the rows.
+    tests = " OR ".join(f"$0 = ${at}" for at in range(1, len(values) + 1))
+    return both(tests, tests, BOOLEAN, text, *values)
