@@ -2,8 +2,10 @@
 
 import random
 import re
+import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -83,3 +85,69 @@ def test_comparisons_with_constants_leave_the_column_bare_for_push_down():
     columns = Column(parse_type("decimal(10,2)"), "total"), Column(parse_type("date"), "day")
     text = Printer().text(condition(bound("total > 100 AND day >= '2025-01-01'", *columns)))
     assert re.fullmatch(r"""\(\("total#\d+" > .*\) AND \("day#\d+" >= .*\)\)""", text)
+
+
+def test_a_range_test_with_arithmetic_can_be_a_join_condition():
+    left, right = Column(parse_type("int"), "a"), Column(parse_type("int"), "b")
+    test = Printer().text(condition(bound("a BETWEEN b - 1 AND b + 1", left, right)))
+    sides = [f"(SELECT CAST(range AS INT) AS {column_name(each)} FROM range(10000))" for each in (left, right)]
+    plan = scratch().execute(f"EXPLAIN (FORMAT JSON) FROM {sides[0]} JOIN {sides[1]} ON {test}").fetchall()[0][1]
+    assert "IE_JOIN" in plan
+
+
+def test_decimal_products_are_left_for_duckdb_to_share():
+    columns = [Column(parse_type("decimal(15,2)"), name) for name in ("price", "discount", "tax")]
+    text = Printer().text(bound("price * (1 - discount) * (1 + tax)", *columns))
+    assert not re.search("CASE|lambda", text)
+
+
+def lambda_depth(sql):
+    """DuckDB's planning time doubles with each level."""
+    is_body, deepest = [False], 0
+    for piece in re.findall(r"'[^']*'|lambda [^:]*:|[][(),]", sql):
+        if piece in "([":
+            is_body.append(False)
+        elif piece in ")]":
+            is_body.pop()
+        elif not piece.startswith("'"):
+            is_body[-1] = piece != ","
+        deepest = max(deepest, sum(is_body))
+    return deepest
+
+
+@pytest.mark.parametrize(("level", "added"), [("struct<a:string,b:{}>", 0), ("array<struct<a:string,b:{}>>", 2)])
+def test_a_deep_json_schema_adds_few_levels_of_lambdas(level, added):
+    def depth(schema):
+        return lambda_depth(Printer().text(bound(f"from_json(j, '{schema}')", Column(parse_type("string"), "j"))))
+
+    shallow = level.format(level.format("string"))
+    assert depth(level.format(shallow)) - depth(shallow) <= added
+
+
+PAGE = "ação do dia, " * 20_000 + "fim \n"
+ON_A_LONG_TEXT = {
+    r"regexp_replace(page, '\\s+$', '')": PAGE.rstrip(),
+    r"regexp_replace(page, '\\bdo\\b', 'no')": PAGE.replace(" do ", " no "),
+    "regexp_replace(page, ', (?=fim)', '; ')": PAGE.replace(", fim", "; fim"),
+    "instr(page, 'dia', 1, 20000)": PAGE.rindex("dia") + 1,
+}
+
+
+@pytest.mark.parametrize("text", ON_A_LONG_TEXT)
+def test_searches_that_test_every_position_finish_on_a_long_text(text):
+    page = Column(parse_type("string"), "page")
+    query = f"SELECT {Printer().text(bound(text, page))} FROM (SELECT unnest([$1]) AS {column_name(page)})"
+    assert scratch().execute(query, [PAGE]).fetchall() == [(ON_A_LONG_TEXT[text],)]
+
+
+def test_expressions_load_neither_sqlglot_nor_the_families_that_they_do_not_call():
+    script = """
+import sys
+from levada import Levada
+steps = [{"type": "with_column", "column": "n", "expression": "sum(id * 2) OVER (ORDER BY id)"}]
+document = {"input": {"format": "csv", "path": "a.csv"}, "output": {"format": "parquet", "path": "out"}}
+assert Levada().run_from_dict({"name": "n", "transformations": steps, **document}).success
+print([each for each in sys.modules if "sqlglot" in each or "functions.regex" in each])
+"""
+    Path("a.csv").write_text("id\n1\n")
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -18,7 +18,7 @@ CONSTANTS = {
     "Parentheses": "sql.syntax.lexer:MAX_NESTING",
     "Levels of an expression": "sql.syntax.parse:MAX_DEPTH",
     "Keys of a `CUBE`": "plan.query.grouping:_MAX_CUBE_KEYS",
-    "Brackets within brackets": "sql.functions._regex_syntax:_MAX_DEPTH",
+    "Brackets within brackets": "sql.functions.regex._syntax:_MAX_DEPTH",
     "Values that a `pivot` finds": "steps.group:MAX_PIVOT_VALUES",
     "Rows that tie": "runner.planning.incremental:MAX_TIED_ROWS",
     "Columns in a CSV file": "connectors.formats.csv.table:MAX_COLUMNS",

@@ -20,6 +20,8 @@ def constant_of(value: object) -> Expr:
         return cast(literal(value.isoformat()), types.TIMESTAMP if isinstance(value, datetime.datetime) else types.DATE)
     if isinstance(value, list | tuple):
         return call("array", *map(constant_of, value))
+    if isinstance(value, Decimal) and not value.is_finite():
+        raise LevadaError(f"a decimal cannot be {value}")
     if value is None or isinstance(value, int | float | Decimal | bytes):
         result = literal(value)
         if isinstance(result.type, types.DecimalType) and result.type.precision > types.MAX_PRECISION:

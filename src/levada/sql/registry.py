@@ -64,9 +64,10 @@ def function(
     return register
 
 
-@cache
 def all_functions() -> dict[str, Function]:
-    return {name: lookup(name) for name in MODULE_OF}
+    for name in MODULE_OF:
+        lookup(name)
+    return _table
 
 
 def lookup(name: str) -> Function:

@@ -125,3 +125,37 @@ fine % vast
 pmod(vast, fine)
 pmod(abs(fine), vast)
 big % fine
+-- Each way of multiplying and dividing decimals, at its ties and at the sizes where the next takes over
+:column price decimal(15,2) = NULL ;; '0' ;; '0.01' ;; '-0.05' ;; '1' ;; '-10.25' ;; '9999999999999.99' ;; '-1000000000'
+:column units decimal(15,2) = NULL ;; '0' ;; '2' ;; '-0.08' ;; '5242.88' ;; '-10485.76' ;; '3' ;; '9999999999999.99'
+:column money decimal(38,18) = NULL ;; '0.0000005' ;; '-0.0000025' ;; '19.99' ;; '9999999999.999999999' ;; '-10000000000' ;; '0.0000000005' ;; '9999999999999.9999999' ;; '1e13'
+:column rate decimal(38,18) = NULL ;; '0' ;; '1' ;; '-5.123456789' ;; '999999999.999999999' ;; '0.999999999999999999' ;; '1e18'
+:column total decimal(25,2) = '1' ;; '-0.05' ;; '9999999999999.99' ;; '1e13' ;; '200000000000' ;; '199999999999999.99' ;; '1e12' ;; '0'
+price * (1 - units) * (1 + units)
+price * units * units * units
+whole + whole
+whole * n2
+price / units
+price / n2
+money * rate
+money / rate
+money * price
+total / units
+round(price / units, 2)
+round(price / n2)
+round(price / 100, 1)
+round(price / units, -1)
+round(1e12BD / total, 2)
+round(total / total, 4)
+cast(price / units AS decimal(6,3))
+bround(price, 1)
+bround(money, 6)
+bround(whole, 0)
+SELECT a FROM VALUES (NULL, 2147483647), (5, 1), (1, 2) t(a, b) WHERE a > b * 2
+SELECT a FROM VALUES (NULL, 2147483647), (5, 4), (1, 2) t(a, b) WHERE a BETWEEN b - 1 AND b + 1
+SELECT a FROM VALUES (7, 2147483647), (5, 1) t(a, b) WHERE a > b * 2
+:set spark.sql.ansi.enabled=false
+price * units * units * units
+whole * n2
+round(price / units, 2)
+cast(price / units AS decimal(6,3))

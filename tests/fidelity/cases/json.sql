@@ -104,3 +104,10 @@ from_json(to_json(struct(moment AS a, moment AS c)), 'a date, c timestamp')
 :set spark.sql.ansi.enabled=false
 to_json(array(big, 0.0000001234))
 from_json(j, 'a decimal(3,1)')
+:reset
+-- Structs inside structs, arrays and maps
+:column deep string = NULL ;; '{}' ;; '{"a":{"b":{"c":1,"c":2,"m":1.005},"s":"x"},"l":[{"b":{"c":3},"l":[{"c":4},null]}],"n":5}' ;; '{"a":{"b":null},"l":[null,{}],"n":1e1}' ;; '{"a":{"b":{"m":"2.5"}},"a":{"b":{"m":-12345678.125},"s":{"k":[1.0]}},"l":[]}' ;; '{"n":6,"a":{"s":7,"b":{"c":8,"m":1e2}}}'
+from_json(deep, 'a struct<b struct<c int, m decimal(12,2)>, s string>, l array<struct<b struct<c int>, l array<struct<c int>>>>, n int')
+from_json(deep, 'a struct<b struct<c int, m decimal(12,2)>, s string>, n int', map('mode', 'FAILFAST'))
+from_json(lists, 'a struct<c int>', map('mode', 'FAILFAST'))
+from_json(lists, 'a map<string,int>', map('mode', 'FAILFAST'))

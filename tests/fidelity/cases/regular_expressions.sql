@@ -80,3 +80,13 @@ split(t, NULL)
 
 SELECT 'a' RLIKE 'b', regexp_like('a', 'b'), split('a', 'b'), regexp_replace('a', 'b', 'c'), regexp_extract('a', '(b)'),
   regexp_extract_all('a', '(b)'), regexp_instr('a', 'b')
+
+-- A final line break, several assertions at one place, and look-arounds that see further than a few characters
+:column tail string = NULL ;; '' ;; '\n' ;; 'a' ;; 'a\n' ;; 'a\r' ;; 'a\r\n' ;; 'a\n\n' ;; 'a \u0085' ;; 'a@\n' ;; 'a@b\r\n' ;; 'é é\u2029'
+:column long string = 'ação, é só isso e mais nada até ao fim da linha;' ;; 'a                    ,b                    c' ;; 'abcdefghijkl@' ;; 'abcdefghijklm@\n'
+array(tail RLIKE '^a$', tail RLIKE r'\r$', tail RLIKE r'a\s*$', tail RLIKE '^[^@]+@[^@]+$', tail RLIKE r'\pL$', tail RLIKE r'\p{Cc}$')
+array(tail RLIKE r'a\r?$', tail RLIKE r'^(a|a\r)$', tail RLIKE r'^[^\n]+$', tail RLIKE r'a\b$', tail RLIKE '^.+$', tail RLIKE 'x|a$')
+array(regexp_replace(tail, r'\s+$', '!'), regexp_replace(tail, r'\b$', '!'), regexp_replace(tail, r'$\b', '!'), regexp_replace(tail, r'\B', '!'))
+array(regexp_replace(tail, '(?m)^|$', '!'), regexp_replace(tail, r'(?md)^.|.$', '!'), regexp_replace(tail, r'(?<!\w)(?!\n)', '!'))
+array(regexp_replace(long, r'\b\pL{1,2}\b', ''), regexp_replace(long, r' (?=\s*,)', '_'), regexp_replace(long, '(?<=.).(?=.*@)', '*'))
+array(regexp_replace(long, r'\w(?=\w*(?:@$|\b,))', '#'), regexp_replace(long, r'(?<=^|, )\pL', '#'), regexp_replace(long, '(?<![a-z]{3})[a-z]', '#'))

@@ -108,3 +108,6 @@ SELECT trim(' a'), trim('a' FROM 'b'), ltrim('a', 'b'), substring('a', 1), lpad(
 elt(n, s2, 'b', 3)
 split_part(t, part, k)
 substring(plain, num)
+:reset
+substring_index('a.b.ç.d', '.', n)
+array(substring_index('aaçaaa', 'aa', n), string(instr('aaçaaa', 'aa', 2, abs(n) + 1)))

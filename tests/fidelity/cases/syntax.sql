@@ -114,3 +114,15 @@ array(1, 2)[1]
 `!`(b)
 `when`(b, n, n2)
 current_timestamp() = now()
+-- The clauses after a call
+SELECT a, sum(a) OVER (DISTRIBUTE BY a % 2 SORT BY a), count(*) OVER (CLUSTER BY a), max(a) OVER (w), min(a) OVER (ROWS 1 + 0 PRECEDING) z FROM VALUES (1) t(a) WINDOW w AS (ORDER BY a)
+SELECT count(*) over, count(*) filter, count(*) within, count(*) ignore FROM range(2)
+SELECT sum(id) OVER (w ORDER BY id) FROM range(2) WINDOW w AS (PARTITION BY id)
+SELECT sum(id) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING) FROM range(2)
+SELECT sum(id) OVER (ORDER BY id GROUPS 1 PRECEDING) FROM range(2)
+SELECT sum(id) FILTER (id > 0) FROM range(2)
+SELECT named_struct('x', 1).* FROM range(1)
+SELECT s.a.b.c.d.e FROM (SELECT struct(struct(struct(struct(struct(1 e) d) c) b) a) s)
+> SELECT id, -id AS all FROM range(3) ORDER BY all
+SELECT 1 IN (SELECT 1) a, (1) IN (SELECT 1) b, (1, 2) IN (SELECT 1, 2) c
+(1) UNION SELECT 1

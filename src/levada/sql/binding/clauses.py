@@ -37,9 +37,9 @@ def modifiers_of(node: trees.Function, bind: Bind, scope: Scope) -> Modifiers | 
         distinct=node.distinct,
         ignore_nulls=node.nulls == "IGNORE",
         respect_nulls=node.nulls == "RESPECT",
-        filter=node.filter and bind(node.filter),
+        filter=bind(node.filter) if node.filter else None,
         order=_sort_keys(node.order, bind),
-        window=node.window and _window(node.window, bind, scope),
+        window=_window(node.window, bind, scope) if node.window else None,
     )
 
 

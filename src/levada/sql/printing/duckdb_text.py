@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import NamedTuple
 
 from msgspec import structs
@@ -34,12 +33,12 @@ from levada.sql.expressions import (
 from levada.sql.functions.nested._ordering import order_key
 from levada.sql.printing.duckdb_constants import constant_text, frame_bound
 from levada.sql.printing.duckdb_constants import quote_text as quote_text
+from levada.sql.printing.sharing import REFERENCE, distinguishing, slot_uses, template_uses
 from levada.sql.types import DataType, quote_identifier
 
 FAILURE_MARK = re.compile(r"\[levada (\d+)\] (.*?)(?:' to BOOL.*)?\Z", re.DOTALL)
 """How a failure raised by our own SQL looks: the number of its origin, then the message."""
 
-_REFERENCE = re.compile(r"\$(\d+|origin|\$)")
 _FOLLOW_ROW_ORDER = ('"first"', '"last"', "first_value", "last_value", "list", "string_agg")
 _FIELD = "struct_extract_at($0, "
 _NEGATIONS = ("not", "!")
@@ -147,12 +146,12 @@ class Printer:
         def fill(arguments: Sequence[_Text | _Closure]) -> _Text:
             texts = [each for each in arguments if isinstance(each, _Text)]
             fixed = {"origin": str(self.origin), "$": "$"}
-            sql = _REFERENCE.sub(lambda at: fixed.get(at[1]) or texts[int(at[1])].sql, template)
+            sql = REFERENCE.sub(lambda at: fixed.get(at[1]) or texts[int(at[1])].sql, template)
             # A failure is repeated, since sharing it would raise it ahead of the test that guards it.
             is_cheap = expr.template.startswith("error(") or (template.startswith(_FIELD) and texts[0].cheap)
             return _Text(f"({sql})", is_cheap, any(each.relational for each in texts))
 
-        return self._sharing([self._print(each, frame) for each in expr.arguments], _template_uses(template), fill)
+        return self._sharing([self._print(each, frame) for each in expr.arguments], template_uses(template), fill)
 
     def _call(self, expr: Call, frame: _Frame) -> _Text:
         if expr.rewrite and (rewritten := expr.rewrite(expr)):
@@ -168,7 +167,7 @@ class Printer:
 
         if expr.kind in ("aggregate", "window"):
             return fill(arguments)
-        return self._sharing(arguments, _slot_uses(expr.body), fill)
+        return self._sharing(arguments, slot_uses(expr.body), fill)
 
     def _argument(self, expr: Expr, frame: _Frame) -> _Text | _Closure:
         if isinstance(expr, Slot):
@@ -204,7 +203,10 @@ class Printer:
         body = fill([_Text(names[at], cheap=True) if at in names else each for at, each in enumerate(arguments)])
         if body.relational:
             return _bounded(fill(arguments))
-        sql = f"invoke(lambda {', '.join(names.values())}: {body.sql}, {', '.join(v.sql for v in shared.values())})"
+        parameters, values = ", ".join(names.values()), ", ".join(each.sql for each in shared.values())
+        if label := distinguishing(values):
+            parameters, values = f"{parameters}, _", f"{values}, {label}"
+        sql = f"invoke(lambda {parameters}: {body.sql}, {values})"
         return _bounded(_Text(sql, relational=any(each.relational for each in shared.values())))
 
     def _aggregate(self, expr: NativeAggregate, frame: _Frame) -> _Text:
@@ -276,28 +278,3 @@ def _bounded(text: _Text) -> _Text:
     if len(text.sql) > _MAX_TEXT:
         raise UnsupportedError("this expression is too large for the embedded engine; split it over several steps")
     return text
-
-
-@cache
-def _template_uses(template: str) -> Counter[int]:
-    return Counter(int(position) for position in _REFERENCE.findall(template) if position.isdigit())
-
-
-def _slot_uses(body: Expr) -> Counter[int]:
-    """How often a body evaluates each slot. Inside a lambda that is once per element, which counts as twice."""
-    uses: Counter[int] = Counter()
-    pending = [(body, 1)]
-    while pending:
-        expr, weight = pending.pop()
-        match expr:
-            case Slot():
-                uses[expr.position] += weight
-            case Native() | Call() | NativeAggregate():
-                pending += [(each, weight) for each in expr.arguments]
-            case Lambda():
-                pending.append((expr.body, 2))
-            case Apply(function=Lambda() as function):
-                pending += [(each, weight) for each in (function.body, *expr.values)]
-            case Apply():
-                pending += [(each, weight) for each in expr.values]
-    return uses

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import datetime
 import re
 import struct
-from contextlib import suppress
 from decimal import Decimal
 
 from levada.errors import LevadaError, UnsupportedError
@@ -20,7 +18,6 @@ from levada.sql.types import DataType
 
 _INTEGER_SUFFIXES = {"Y": (types.TINYINT, 7), "S": (types.SMALLINT, 15), "L": (types.BIGINT, 63)}
 _LARGEST = {types.FLOAT: Decimal("3.4028234663852886e38"), types.DOUBLE: Decimal("1.7976931348623157e308")}
-_EPOCH = datetime.date(1970, 1, 1)
 
 
 def number(text: str, suffix: str = "") -> Literal:
@@ -61,10 +58,9 @@ def typed_text(word: str, text: str) -> Literal:
 
 def datetime_literal(text: str, target: DataType) -> Literal | None:
     """The date or timestamp that `text` spells, if it does."""
-    if target == types.DATE and re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
-        with suppress(ValueError):
-            return Literal(target, (datetime.date.fromisoformat(text) - _EPOCH).days)
     with trying():
         moment = cast(literal(text), target)
+    if isinstance(moment, Literal):
+        return moment
     count = constant(native("$0 - DATE '1970-01-01'" if target == types.DATE else "epoch_us($0)", types.BIGINT, moment))
     return None if count is None else Literal(target, count)

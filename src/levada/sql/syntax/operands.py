@@ -31,6 +31,9 @@ class OperandSyntax(TypeSyntax):
     def function(self) -> Tree | None:
         raise NotImplementedError
 
+    def window(self) -> trees.Window:
+        raise NotImplementedError
+
     @cached_property
     def queries(self) -> QuerySyntax:
         # Importing SQLGlot takes a fifth of a small run, and most pipelines hold no query.

@@ -32,7 +32,8 @@ def _captured(pattern: str, blanks: str = _BLANKS) -> str:
 
 def _read_boolean(text: Expr) -> Expr:
     def read(word: Expr) -> Expr:
-        return native(f"CASE WHEN $0 IN {TRUE_WORDS} THEN true WHEN $0 IN {FALSE_WORDS} THEN false END", BOOLEAN, word)
+        # DuckDB would make a join of an IN this long.
+        return native(f"list_position({[*TRUE_WORDS, *FALSE_WORDS]}, $0) <= {len(TRUE_WORDS)}", BOOLEAN, word)
 
     trimmed = native(f"lower({_captured('([[:alnum:]]+)', _BLANKS_AND_DELETE)})", STRING, text)
     return native("coalesce($0, $1)", BOOLEAN, read(text), read(trimmed))

@@ -12,7 +12,7 @@ from levada.sql.database import is_constant, written
 from levada.sql.expressions import Call, Column, Expr, Literal
 from levada.sql.forms import fail_if_ansi, let, let_all, native, stored_as, when
 from levada.sql.functions.casting._numbers import narrowed
-from levada.sql.functions.numbers import _decimals
+from levada.sql.functions.numbers import _decimal_division, _decimals
 from levada.sql.functions.numbers._integers import roomy, wrapped
 from levada.sql.functions.temporal._operators import sum_label, temporal_arithmetic
 from levada.sql.registry import ArgumentError, call, function
@@ -87,7 +87,7 @@ def _dividing(operation: Operation, left: Expr, right: Expr) -> Expr:
 
 def _divide(left: Expr, right: Expr) -> Expr:
     if isinstance(left.type, DecimalType):
-        return _dividing(_decimals.divide, left, right)
+        return _dividing(_decimal_division.divide, left, right)
     return _dividing(partial(native, "$0 / $1", DOUBLE), cast(left, DOUBLE), cast(right, DOUBLE))
 
 
@@ -98,7 +98,7 @@ def rounded_quotient(division: Call, result: DecimalType, round_: Callable[[Expr
     def choose(left: Expr, right: Expr) -> Expr:
         dividend, divisor = _operands("/", left, right)
         template = "coalesce(CASE WHEN $0 <> 0 THEN $1 END, $2)"
-        quick = _decimals.short_quotient(dividend, divisor, result, Literal(result, None), spare_places)
+        quick = _decimal_division.short_quotient(dividend, divisor, result, Literal(result, None), spare_places)
         return native(template, result, divisor, quick, round_(call("/", left, right)))
 
     return let_all(division.arguments, choose)
@@ -106,7 +106,7 @@ def rounded_quotient(division: Call, result: DecimalType, round_: Callable[[Expr
 
 def _whole_quotient(left: Expr, right: Expr) -> Expr:
     if isinstance(left.type, DecimalType):
-        dividend, divisor = map(_decimals.unscaled, _decimals.aligned(left, right))
+        dividend, divisor = map(_decimals.unscaled, _decimal_division.aligned(left, right))
         return wrapped(native("$0 // $1", dividend.type, dividend, divisor), BIGINT)
     if not left.type.is_integral:
         raise ArgumentError("whole numbers or decimals are needed")
@@ -136,7 +136,7 @@ def _positive_remainder(left: Expr, right: Expr) -> Expr:
 
 def _modulo(compute: Operation, left: Expr, right: Expr) -> Expr:
     is_decimal = isinstance(left.type, DecimalType)
-    on_decimals = partial(_decimals.remainder, compute=compute, keeps_sign=compute is _remainder)
+    on_decimals = partial(_decimal_division.remainder, compute=compute, keeps_sign=compute is _remainder)
     return _dividing(on_decimals if is_decimal else compute, left, right)
 
 
