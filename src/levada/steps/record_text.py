@@ -99,22 +99,20 @@ def _quickly(is_usual: str, usual: str, rare: str) -> str:
     return f"CASE WHEN {is_usual} THEN {usual} WHEN $0 <> '' THEN {rare} END"
 
 
+def _by_cast(text: Both, kind: DataType) -> tuple[Both, str]:
+    """DuckDB's own cast, which takes too many spellings, and a quick test that `$0` is what `$1` prints as."""
+    return Both("", native(f"TRY_CAST($0 AS {kind.storage})", kind, text.value)), "CAST($1 AS VARCHAR) = $0"
+
+
 def _integer(text: Both, kind: DataType) -> Both:
     """One that is too large becomes the type's largest."""
     bits = {types.TINYINT: 7, types.SMALLINT: 15, types.INT: 31, types.BIGINT: 63}[kind]
     digits, high, low = rf"^{_BLANKS}([+-]?\d+){_BLANKS}\z", 2**bits - 1, -(2**bits)
-    spark = (
-        f"coalesce(try_cast(regexp_extract($0, $1, 1) AS {kind.ddl}),"
-        f" CAST(CASE WHEN $0 RLIKE $1 THEN if(contains($0, '-'), '{low}', '{high}') END AS {kind.ddl}))"
-    )
-    guess = f"TRY_CAST($0 AS {kind.storage})"
-    rare = (
-        f"coalesce(TRY_CAST(regexp_extract($0, $1, 1) AS {kind.storage}), CAST(CASE WHEN regexp_matches($0, $1)"
-        f" THEN if(contains($0, '-'), '{low}', '{high}') END AS {kind.storage}))"
-    )
-    # DuckDB's cast also takes 1.5, 1e3 and 0x10.
-    is_usual = rf"regexp_full_match($0, ' *-?\d{{1,{len(str(high)) - 1}}} *')"
-    return both(spark, _quickly(is_usual, guess, rare), kind, text, digits)
+    limit = f"CASE WHEN regexp_extract($0, $2, 0) <> '' THEN if(contains($0, '-'), '{low}', '{high}') END"
+    rare = f"coalesce(try_cast(regexp_extract($0, $2, 1) AS {kind.ddl}), CAST({limit} AS {kind.ddl}))"
+    guess, is_exact = _by_cast(text, kind)
+    is_usual = rf"{is_exact} OR regexp_full_match($0, ' *-?\d{{1,{len(str(high)) - 1}}} *')"
+    return both(rare, _quickly(is_usual, "$1", rare), kind, text, guess, digits)
 
 
 def _decimal(text: Both, kind: types.DecimalType) -> Both:
@@ -122,11 +120,12 @@ def _decimal(text: Both, kind: types.DecimalType) -> Both:
     kept = rf"[+-]?(?:\d*\.\d{{1,{kind.scale}}}|\d+\.?)" if kind.scale else r"[+-]?\d+\.?"
     longer = rf"^{_BLANKS}({kept})\d*{_BLANKS}\z"
     scientific = rf"^{_BLANKS}([+-]?\d{{1,19}}(?:\.\d{{0,18}})?[eE][+-]?\d\d?){_BLANKS}\z"
-    rare = "try_cast(regexp_extract($0, $1, 1) AS {0}), try_cast(try_cast(regexp_extract($0, $2, 1) AS {1}) AS {0})"
-    rare += "" if kind.scale else ", try_cast(CASE WHEN regexp_extract($0, $4, 0) <> '' THEN 0 END AS {0})"
+    rare = "try_cast(regexp_extract($0, $2, 1) AS {0}), try_cast(try_cast(regexp_extract($0, $3, 1) AS {1}) AS {0})"
+    rare += "" if kind.scale else ", try_cast(CASE WHEN regexp_extract($0, $5, 0) <> '' THEN 0 END AS {0})"
     rare = f"coalesce({rare})".format(kind.ddl, "decimal(38,18)")
-    duckdb = _quickly("regexp_full_match($0, $3)", f"TRY_CAST($0 AS {kind.storage})", rare)
-    return both(rare, duckdb, kind, text, longer, scientific, f" *{kept} *", rf"^{_BLANKS}[+-]?\.\d+{_BLANKS}\z")
+    guess, is_exact = _by_cast(text, kind)
+    duckdb, fraction = _quickly(f"{is_exact} OR regexp_full_match($0, $4)", "$1", rare), r"[+-]?\.\d+"
+    return both(rare, duckdb, kind, text, guess, longer, scientific, f" *{kept} *", rf"^{_BLANKS}{fraction}{_BLANKS}\z")
 
 
 def pattern_pieces(pattern: str, kind: str) -> list[str] | None:
@@ -148,17 +147,20 @@ def moment(text: Both, kind: DataType, pattern: str) -> Both:
         raise LevadaError(f'a {kind} cannot be read by the pattern "{pattern}"', hint=hint)
     shape = "".join(f"({_LETTERS[each][1]})" if each in _LETTERS else regex_of(each) for each in pieces)
     shape += r"(?:\.\d{1,6})?" * (pattern == ISO_WITH_FRACTION)
-    found, local = "regexp_extract($0, $1, 1)", types.DATE if kind == types.DATE else types.TIMESTAMP_NTZ
+    found, local = "regexp_extract($0, $2, 1)", types.DATE if kind == types.DATE else types.TIMESTAMP_NTZ
     groups = {letter: f"${at}" for at, letter in enumerate((each[0] for each in pieces if each in _LETTERS), 1)}
     iso = re.sub(r"([a-zA-Z])\1*", lambda letters: groups.get(letters[1], "00"), ISO_PATTERNS[kind.ddl])
+    guess, is_exact = _by_cast(text, local)
     if pattern in (*ISO_PATTERNS.values(), ISO_WITH_FRACTION):
-        spark, read = f"try_cast({found} AS {kind.ddl})", f"TRY_CAST({{}} AS {local.storage})"
+        spark = f"try_cast({found} AS {kind.ddl})"
+        is_usual = f"{is_exact} AND strlen($0) = {len(ISO_PATTERNS[kind.ddl])} OR regexp_full_match($0, $3)"
+        duckdb = _quickly(is_usual, "$1", f"TRY_CAST({found} AS {local.storage})")
     else:
-        spark, read = f"try_cast(regexp_replace({found}, $2, $3) AS {kind.ddl})", "try_strptime({}, $4)"
-        read = f"CAST({read} AS {local.storage})"
-    duckdb = _quickly("regexp_full_match($0, $2)", read.format("$0"), read.format(found))
+        spark = f"try_cast(regexp_replace({found}, $3, $4) AS {kind.ddl})"
+        read = f"CAST(try_strptime({{}}, $5) AS {local.storage})".format
+        duckdb = _quickly("regexp_full_match($0, $3)", read("$0"), read(found))
     format = "".join(_LETTERS.get(each, (each,))[0] for each in pieces)
-    result = both(spark, duckdb, local, text, f"^({shape}){_PADDING}", shape, iso, format)
+    result = both(spark, duckdb, local, text, guess, f"^({shape}){_PADDING}", shape, iso, format)
     return Both(result.spark, cast(result.value, kind))
 
 

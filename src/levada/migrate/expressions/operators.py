@@ -302,6 +302,8 @@ def chosen(tests: Sequence[Value], values: Sequence[Value], scope: Scope, type: 
     if not tests or all(each.is_null for each in values):
         return values[0]
     arms = unified(values, scope, type)
+    if len({each.sql for each in arms}) == 1 and not any("raise_error" in each.sql for each in tests):
+        return replace(arms[0], nullable=any(each.nullable for each in arms))
     if len(tests) == 1:
         sql = f"if({tests[0]}, {arms[0]}, {arms[1]})"
     else:

@@ -126,6 +126,8 @@ def write_temporal(value: Value, format: Value | None, scope: Scope) -> Value:
     pattern = _java(pieces)
     if value.kind == "time" and pattern == ("HH:mm:ss.SSSSSS" if value.type.scale else "HH:mm:ss"):
         return derived(value.sql, type, value)
+    if value.kind == "date" and pattern == "yyyy-MM-dd":
+        return derived(f"string({value})", type, value)
     if pattern:
         return derived(f"date_format({moment}, {text_literal(pattern)})", type, value)
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from levada.migrate.expressions import Value, assign, condition, quoted_name, translate
 from levada.migrate.expressions.values import BIGINT, DOUBLE, PLAIN, TEXT, cast, span_of
-from levada.migrate.model import Type
+from levada.migrate.model import Type, Variable
 from levada.migrate.transformer.recurrences import Accumulation, accumulation
-from levada.migrate.transformer.scope import RUNNING
+from levada.migrate.transformer.scope import RUNNING, TransformerScope
 
 if TYPE_CHECKING:
     from levada.migrate.transformer.variables import Variables
@@ -54,13 +54,22 @@ def _accumulated(main: str, found: Accumulation, first: Value, variables: Variab
     if found.operator == "+":
         kind, total, sign, nothing = _sum_type(term, first, variable.type), f"sum({term}) {over}", "+", "0"
     else:
-        kind, total, sign, nothing = TEXT, f"array_join(collect_list({term}) {over}, '')", "||", "''"
+        listed = f"collect_list({_within_length(term, variable, over, scope)}) {over}"
+        kind, total, sign, nothing = TEXT, f"array_join({listed}, '')", "||", "''"
     if first.constant not in (0, ""):
         total = f"{f'IF({is_first}, {first}, {nothing})' if is_first else format(first, 'atom')} {sign} {total}"
     if term.nullable:
         total = f"IF(bool_or({term} IS NULL) {over}, NULL, {total})"
     total = total if found.operator == ":" else cast(total, kind)
     return assign(scope.working(f"{variable.name}_total", total, kind, nullable), variable.type, scope)
+
+
+def _within_length(term: Value, variable: Variable, over: str, scope: TransformerScope) -> str:
+    """Null for a term that adds nothing to the variable. Listing those too would be quadratic in a group's rows."""
+    if not variable.type.size or scope.dialect == "basic":
+        return f"nullif({term}, '')"
+    before = scope.working(f"{variable.name}_length", f"sum(length({term})) {over} - length({term})", BIGINT)
+    return f"IF({before} < {variable.type.size}, nullif({term}, ''), NULL)"
 
 
 def _sum_type(term: Value, first: Value, variable: Type) -> Type:

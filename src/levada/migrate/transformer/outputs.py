@@ -11,8 +11,8 @@ from msgspec import Struct, structs
 from levada.migrate.assumptions import links
 from levada.migrate.assumptions import transformer as assumed
 from levada.migrate.expressions import Node, Value, calls_in, condition, names_in, parse
-from levada.migrate.expressions.syntax import Dialect
-from levada.migrate.expressions.values import BIGINT, BOOLEAN, literal
+from levada.migrate.expressions.syntax import Dialect, walk
+from levada.migrate.expressions.values import BIGINT, BOOLEAN, TEMPORAL, literal
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
 from levada.migrate.transformer.bounds import conjuncts, is_counted, upper_bound
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _OUTROWNUM = {"@outrownum"}
 _ALL = literal(True)
+_PASS_NULLS = {"upcase", "downcase", "trim", "trimf", "trimb", "trimleadingtrailing", "left", "right", "field"}
 
 
 def trees_of(stage: Stage, dialect: Dialect) -> list[Node]:
@@ -45,6 +46,10 @@ def depends_on_order(stage: Stage, dialect: Dialect) -> bool:
     )
 
 
+def _is_textual(tree: Node) -> bool:
+    return all(each.kind != "if" and set(each.operators) <= {":"} for each in walk(tree))
+
+
 def _both(first: Value, second: str) -> str:
     return second if first.constant else f"{first:and} AND ({second})"
 
@@ -57,7 +62,7 @@ class _Branch(Struct):
     """A condition for the rows that it loses to a null in a computation."""
     missing: str
     """A condition for those that it loses to a null in a column that may not have one."""
-    missing_dates: str
+    missing_inputs: str
     """The part of that which the values no longer show."""
 
 
@@ -102,25 +107,31 @@ class Transformation:
         )
         in_test = self._nulls.unhandled(tree_or_none(text, scope.dialect), used=True)
         required = [each for each in link.columns if not each.nullable and scope.dialect == "parallel"]
-        dates = {each.name: null for each in required if (null := self._truly_null(each, values[each.name]))}
-        values |= {name: structs.replace(values[name], nullable=False) for name in dates}
+        by_inputs = {each.name: null for each in required if (null := self._null_inputs(each, values[each.name]))}
+        values |= {name: structs.replace(values[name], nullable=False) for name in by_inputs}
         others = [f"{values[each.name]:+} IS NULL" for each in required if values[each.name].nullable]
-        missing = any_of([*others, *dates.values()])
+        missing = any_of([*others, *by_inputs.values()])
         unhandled = any_of([in_test, in_columns and _both(test, in_columns)])
         scope.sending = None
-        return _Branch(link, test, values, unhandled, missing and _both(test, missing), any_of(dates.values()))
+        return _Branch(link, test, values, unhandled, missing and _both(test, missing), any_of(by_inputs.values()))
 
-    def _truly_null(self, column: Column, value: Value) -> str:
-        """An invalid date is held as null too, but DataStage keeps its row. Empty where there is no such doubt."""
+    def _null_inputs(self, column: Column, value: Value) -> str:
+        """A test of its inputs for the rows in which a column is null, where its own value is a worse one."""
         tree = tree_or_none(column.derivation, self._scope.dialect)
-        may_be_invalid = column.type.kind in ("date", "time", "timestamp") and "try_cast(" in value.sql
-        if not (tree and may_be_invalid and value.nullable):
+        if not (tree and value.nullable):
             return ""
-        if any(each.lower() == "setnull" or self._scope.routine(each) for each in calls_in(tree)):
+        calls = set(map(str.lower, calls_in(tree)))
+        # An invalid date is held as null too, but DataStage keeps its row.
+        may_be_invalid = column.type.kind in TEMPORAL and "try_cast(" in value.sql
+        # Both engines would compute the value once for the test, and again for the column.
+        passes_nulls = column.type.kind == "text" and tree.children and calls <= _PASS_NULLS and _is_textual(tree)
+        if not (may_be_invalid or passes_nulls) or "setnull" in calls or any(map(self._scope.routine, calls)):
             return ""
-        inputs = filter(None, map(self._scope.resolve, dict.fromkeys(names_in(tree))))
-        nulls = any_of(f"{each:+} IS NULL" for each in inputs if each.nullable)
-        return nulls and f"({nulls}) AND {value:+} IS NULL"
+        inputs = [self._scope.resolve(each) for each in names_in(tree)]
+        nulls = any_of(f"{each:+} IS NULL" for each in inputs if each and each.nullable)
+        if may_be_invalid:
+            return nulls and f"({nulls}) AND {value:+} IS NULL"
+        return nulls if all(each and each.kind not in TEMPORAL for each in inputs) else ""
 
     def _send(self, branches: Sequence[_Branch]) -> None:
         lost = any_of(test for each in branches for test in (each.unhandled, each.missing))
@@ -131,7 +142,7 @@ class Transformation:
         for each in branches:
             handled = rows.where(f"NOT coalesce({each.unhandled}, false)") if each.unhandled else rows
             handled = handled.where(each.test.sql)
-            handled = handled.where(f"NOT ({each.missing_dates})") if each.missing_dates else handled
+            handled = handled.where(f"NOT ({each.missing_inputs})") if each.missing_inputs else handled
             self._pipeline.send(each.link, handled, each.values, drops_nulls=True)
         if self._reject:
             own = {each.column: each.value.sql for each in rows.fields}

@@ -73,6 +73,8 @@ def accumulation(tree: Node, own: Set[str]) -> Accumulation | None:
         rest = outcome.children[1:]
         return structs.replace(outcome, children=rest, operators=outcome.operators[1:]) if rest[1:] else rest[0]
 
+    if restarts.children[1:] == (ONE, ZERO):
+        restarts = restarts.children[0]
     return Accumulation(operator, restarts if fresh else None, _with_outcomes(tree, term))
 
 

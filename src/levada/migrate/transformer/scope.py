@@ -43,9 +43,12 @@ class TransformerScope(RowScope):
         self._group_ends: dict[tuple[Node, ...], Value] = {}
 
     def working(self, name: str, sql: str, kind: Type, nullable: bool = False) -> Value:
+        return column(self._column(name, sql), kind, nullable)
+
+    def _column(self, name: str, sql: str) -> str:
         if sql not in self._added:
             self.rows, self._added[sql] = self.rows.adding(name, sql)
-        return column(self._added[sql], kind, nullable)
+        return self._added[sql]
 
     def restart(self, rows: Rows) -> None:
         """Go on from other rows, over which the same windows have other values."""
@@ -88,8 +91,7 @@ class TransformerScope(RowScope):
 
     def counting(self, name: str, test: str, within: Sequence[str] = ()) -> str:
         """A column that counts the rows so far at which `test` holds."""
-        self.rows, own = self.rows.adding(name, f"count_if({test}) {self.rows.window(within, RUNNING)}")
-        return own
+        return self._column(name, f"count_if({test}) {self.rows.window(within, RUNNING)}")
 
     def forbid(self, test: str, message: str) -> None:
         """The run stops if any row meets `test`, even one that no link takes."""
