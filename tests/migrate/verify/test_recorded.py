@@ -1,6 +1,8 @@
 """Reconciliation with a legacy run's inputs and outputs."""
 
 import gzip
+import os
+from pathlib import Path
 
 import pytest
 
@@ -45,6 +47,16 @@ def test_order_counts_where_the_job_sorts_but_not_among_equal_keys(recorded, agr
     assert result.success == agrees and ("order differs" in result.targets[0].recorded.problem) != agrees
 
 
+def test_only_the_links_of_the_job_are_counted():
+    job = Flow().stage("Calc", "CTransformerStage", variables="twice int = raw.id * 2").reads("raw", "Calc", "id int")
+    job.writes("low", "Calc", "id int = twice", output={"Constraint": "twice < 3"})
+    job.writes("high", "Calc", "id int = twice", output={"Constraint": "twice >= 3"}).converted()
+    write("legacy/raw.txt", "1\n2\n3\n")
+    assert "into: Calc_rows" in Path("out/Job/pipeline.yaml").read_text()
+    links = verified(data="legacy").links
+    assert (links["low"], links["high"], "Calc_rows" in links) == (1, 2, False)
+
+
 def test_a_target_with_no_recorded_output_is_not_compared(capsys):
     calculation().converted()
     write("legacy/raw.txt", "1,a\n")
@@ -64,12 +76,21 @@ def test_inputs_that_are_missing_or_ambiguous_are_named_and_can_be_bound():
     assert result.success and result.targets[0].recorded.equal_rows == 1
 
 
+def test_files_that_the_job_does_not_name_are_not_opened():
+    job = Flow().stage("Read", "PxDataSet").stage("Look", "PxPeek")
+    job.link("raw", "Read", "Look", "id int", output={"dataset": "raw.ds"}).converted()
+    write_parquet("legacy/raw.ds", id=[1, 2])
+    os.symlink("gone", "legacy/latest")
+    assert rows_out(verified(data="legacy")) == {"Look": 2}
+
+
 def test_a_pattern_takes_all_its_files_each_with_its_header():
     job = Flow(parameters={"Dir": ""}).stage("Look", "PxPeek")
     job.reads("raw", "Look", "id int", "#Dir#day_*.txt", {**CSV, "firstLineColumnNames": "true"}).converted()
     for name in ("day_1.txt", "DAY_2.txt", "night.txt"):
         write(f"legacy/{name}", "id\n1\n2\n")
-    assert rows_out(verified(data="legacy")) == {"Look": 4}
+    result = verified(data="legacy")
+    assert (result.sources, rows_out(result)) == ({"Raw": 4}, {"Look": 4})
 
 
 @pytest.mark.parametrize(("amount", "differing"), [("3.0", {}), ("3.01", {"doubled": 1})])

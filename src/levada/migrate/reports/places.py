@@ -6,9 +6,7 @@ import re
 
 from levada.migrate.model import Job, Library
 from levada.migrate.translation.ends import End
-from levada.migrate.translation.parameters import REFERENCE, Parameters
-
-_NO_VALUE = (None, "$PROJDEF", "$ENV", "$UNSET")
+from levada.migrate.translation.parameters import FROM_PROJECT, REFERENCE, Parameters
 
 
 class Places:
@@ -23,7 +21,7 @@ class Places:
         if reference[1].lower() == "dsjobname":
             return self._job.name
         found = self._parameters.find(reference[1])
-        is_known = found and found[1].default not in _NO_VALUE and found[1].default
+        is_known = found and found[1].default not in FROM_PROJECT and found[1].default
         return is_known or f"#{reference[1].rpartition('.')[2]}#"
 
     def of(self, end: End) -> list[str]:

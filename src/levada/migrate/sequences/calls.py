@@ -12,9 +12,8 @@ from levada.migrate.gaps import GapError
 from levada.migrate.model import Job, Library, Parameter, ParameterSet
 from levada.migrate.sequences.draft import Draft, Keys
 from levada.migrate.sequences.pieces import Pieces, Slot, as_value, fixed_text
-from levada.migrate.translation.parameters import Parameters, identifier
+from levada.migrate.translation.parameters import FROM_PROJECT, Parameters, identifier
 
-_ELSEWHERE = ("$PROJDEF", "$ENV", "$UNSET")
 _HOW_IT_RUNS = ("$APT_CONFIG_FILE", "$APT_DUMP_SCORE")
 _AS_DEFINED = "(As pre-defined)"
 
@@ -46,7 +45,7 @@ class Call:
 
     def give(self, name: str, value: Pieces) -> None:
         param = self._callee.param_name(name)
-        if self.is_for_the_engine(name) or fixed_text(value) in _ELSEWHERE:
+        if self.is_for_the_engine(name) or fixed_text(value) in FROM_PROJECT:
             return
         if known := self._draft.library.parameter_sets.get(name.lower()):
             self._choose(name, known, value)
@@ -76,7 +75,7 @@ class Call:
             full_name = f"{own.name}.{member.name}"
             found = self._draft.parameters.find(full_name)
             is_plain = member.kind != "encrypted" and not member.name.startswith("$APT_")
-            if found and is_plain and found[1].default not in (None, "", *_ELSEWHERE):
+            if found and is_plain and found[1].default not in (None, "", *FROM_PROJECT):
                 self._params.setdefault(identifier(full_name), self._draft.parameters.placeholder(full_name))
         self._forward.append(f"{identifier(own.name)}_*")
 
@@ -96,7 +95,7 @@ class Call:
             param = identifier(f"{name}.{member.name}")
             values = {title: each.get(member.name, member.default) for title, each in choices.items()}
             values = values if chosen is None else {chosen: values[chosen]}
-            usable = {title: each for title, each in values.items() if each is not None and each not in _ELSEWHERE}
+            usable = {title: each for title, each in values.items() if each is not None and each not in FROM_PROJECT}
             if member.kind == "encrypted":
                 self._draft.assume(assumed.CALLEE_SECRETS)
             elif member.name.startswith("$APT_") or not any(usable.values()):

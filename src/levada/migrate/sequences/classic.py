@@ -23,6 +23,7 @@ from levada.migrate.sequences.settings import like
 from levada.migrate.sequences.shell import shell_command
 from levada.migrate.sequences.user_variables import UserVariables
 from levada.migrate.settings import SECRET
+from levada.migrate.translation.parameters import FROM_PROJECT
 
 HANDLER = "CExceptionHandler"
 _JOB, _COMMAND, _ROUTINE = "CJobActivity", "CExecCommandActivity", "CRoutineActivity"
@@ -176,7 +177,7 @@ class Classic(Vocabulary):
             call.give_secret()
         elif (own := call.own_set(name)) and text.strip("#").lower() == name.lower():
             call.hand_on(own)
-        elif text not in ("$PROJDEF", "$ENV", "$UNSET"):
+        elif text not in FROM_PROJECT:
             (call.give_set if own else call.give)(name, self.draft.of_expression(text, name))
 
     def _command_line(self, stage: Stage) -> Pieces:

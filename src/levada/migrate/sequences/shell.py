@@ -9,7 +9,7 @@ from levada.migrate.assumptions import sequences as assumed
 from levada.migrate.gaps import GapError
 from levada.migrate.sequences.draft import UNWRITABLE, Draft, Keys
 from levada.migrate.sequences.pieces import Pieces, Slot, stripped
-from levada.migrate.translation.parameters import identifier
+from levada.migrate.translation.parameters import FROM_PROJECT, identifier
 from levada.migrate.translation.rows import free_name
 
 # What the shell would have acted on, had a value been pasted in at such a place.
@@ -83,7 +83,7 @@ def _check(slot: Slot, script: _Script, following: Pieces) -> None:
         raise is_code(slot.name, "it stands where a shell variable cannot")
     if _EVALUATES.search(script.command):
         raise is_code(slot.name, "it is handed to eval or another shell")
-    default = "" if slot.default in (None, "$PROJDEF", "$ENV", "$UNSET") else str(slot.default)
+    default = "" if slot.default in (None, *FROM_PROJECT) else str(slot.default)
     if re.search(_ACTIVE.get(script.quoting, "$^"), default):
         raise is_code(slot.name, "its default has characters that the shell acts on")
     # A value may name the program, but a whole command line is code.

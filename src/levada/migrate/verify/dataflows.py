@@ -65,7 +65,8 @@ def verify_dataflow(document: Path, tree: Tree, task: Task, result: JobResult) -
 def _count(sandbox: Sandbox, tree: Tree, outcome: Outcome, result: JobResult) -> None:
     document, counts = sandbox.job.document, outcome.named
     headed = [each for each in sandbox.sources.values() if each.layout and each.layout.has_header]
-    headers = {name for each in headed for name in each.aliases}
+    # A header is among the rows unless the source itself skips it.
+    headers = {name for each in headed if not each.original.options.header for name in each.aliases}
     result.sources = {
         str(name): max(counts[name.lower()] - (name.lower() in headers), 0)
         for name in document.inputs

@@ -28,6 +28,7 @@ from levada.spec import Path, Spec, Sql, Tagged, Text, extended_with, options_of
 MOST_GENERATED = 1000
 """A Row Generator stops here, unless its output is compared with a recorded one."""
 _HARMLESS = ("levada.steps.", "levada.quality.rules.")
+_TEXT_OPTIONS = {"wholetext": "wholetext", "linesep": "line_sep", "encoding": "encoding", "header": "header"}
 _SOURCE_KEYS = ("location", "schema", "rejects", "optional", "incremental", "ingestion_ts", "ordinal", "file_column")
 _DESTINATION_KEYS = ("location", "given", "from_", "transformations", "columns", "annotate", "rules")
 
@@ -146,12 +147,8 @@ class Sandbox:
             return source
         written, kept = tuple(map(as_written, source.path)), {key: getattr(source, key) for key in _SOURCE_KEYS}
         if isinstance(source, TextSource):
-            given = {
-                k: v
-                for k, v in source.options.given.items()
-                if k.lower() in ("wholetext", "linesep", "encoding", "header")
-            }
-            own = {key: getattr(source.options, key) for key in ("wholetext", "line_sep", "encoding", "header")}
+            given = {k: v for k, v in source.options.given.items() if k.lower() in _TEXT_OPTIONS}
+            own = {name: getattr(source.options, name) for name in _TEXT_OPTIONS.values()}
             kept["schema"] = source.schema or {Text("value"): Text("string")}
             path = self._place(self.sources, written, source, is_file=True)
             return TextSource(tag="txt", path=[path], options=TextReadOptions(given=given, **own), **kept)
