@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 import time
@@ -14,6 +15,7 @@ from levada.connectors.kafka.client import Client, kafka
 from levada.connectors.memory.frames import pyarrow
 from levada.connectors.systems import Delivery, Outgoing
 from levada.errors import LevadaError
+from levada.portable.formats.arrow_values import arrow_scalar
 
 _AS_IN_JAVA = {"partitioner": "murmur2_random", "message.max.bytes": "1048576", "message.timeout.ms": "120000"}
 """Above all, a key goes to the same partition as it does from Spark."""
@@ -67,9 +69,10 @@ class KafkaDelivery(Delivery):
         """Refuse now what the client would refuse half way through."""
         import pyarrow.compute as compute
 
-        sizes = compute.binary_length(batch["value"]).fill_null(0)
-        if "key" in batch.schema.names:
-            sizes = compute.add(sizes, compute.binary_length(batch["key"]).fill_null(0))
+        parts = [each for each in ("value", "key") if each in batch.schema.names]
+        sizes = functools.reduce(
+            compute.add, [compute.coalesce(compute.binary_length(batch[each]), arrow_scalar(0)) for each in parts]
+        )
         if (largest := compute.max(sizes).as_py() or 0) + _RECORD_OVERHEAD > self._most_bytes:
             raise LevadaError(
                 f"the message of row {before + compute.index(sizes, largest).as_py() + 1:,} has {largest:,} bytes, "
@@ -152,4 +155,5 @@ class KafkaDelivery(Delivery):
 def _values(name: str, column: Any) -> Any:
     if name == "headers":
         return [row and [tuple(each.values()) for each in row] for row in column.to_pylist()]
-    return (column.fill_null(-1) if name == "partition" else column).to_numpy(zero_copy_only=False).tolist()
+    values = column.fill_null(arrow_scalar(-1)) if name == "partition" else column
+    return values.to_numpy(zero_copy_only=False).tolist()

@@ -6,6 +6,7 @@ import importlib.util
 import io
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
@@ -63,7 +64,7 @@ def _plain_values(values: Any) -> Any:
         return pa.StructArray.from_arrays(fields, [each.name for each in kind], mask=values.is_null())
     if kind.num_fields:
         # A slice's own offsets cannot be given a mask, so they are copied.
-        offsets = pa.array(values.offsets.to_numpy().astype("int32"))
+        offsets = pa.concat_arrays([values.offsets.cast(pa.int32())])
         items = (
             pa.StructArray.from_arrays([values.keys, values.items], ["key", "value"])
             if pa.types.is_map(kind)
@@ -72,11 +73,11 @@ def _plain_values(values: Any) -> Any:
         return pa.ListArray.from_arrays(offsets, _plain_values(items), mask=values.is_null())
     if pa.types.is_decimal(kind):
         return _decimal_bytes(values)
-    if pa.types.is_timestamp(kind) or kind == pa.int64():
-        return values.cast(pa.int64())
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return values.view(pa.int32() if pa.types.is_date(kind) else pa.int64())
     if pa.types.is_null(kind):
         return values.cast(pa.string())
-    return values.cast(pa.int32()) if pa.types.is_date(kind) or pa.types.is_integer(kind) else values
+    return values.cast(pa.int32()) if kind in (pa.int8(), pa.int16()) else values
 
 
 def _decimal_bytes(values: Any) -> Any:
@@ -96,6 +97,15 @@ def _holds_arrow_map(kind: Any) -> bool:
     return pa.types.is_map(kind) or any(_holds_arrow_map(kind.field(at).type) for at in range(kind.num_fields))
 
 
+def _polars_writes_avro() -> bool:
+    """Before 2.1 it writes nested nulls that cannot be read back."""
+    if not importlib.util.find_spec("polars"):
+        return False
+    import polars
+
+    return list(map(int, re.findall(r"\d+", polars.__version__))) >= [2, 1]
+
+
 class AvroEncoder:
     """The header and blocks of a file. `options` has Spark's `compression`, `recordName` and `recordNamespace`."""
 
@@ -110,16 +120,18 @@ class AvroEncoder:
             described(plain=False), options["compression"].replace("uncompressed", "null"), marker
         )
         self._plain = described(plain=True)
-        self._has_map = _holds_arrow_map(record)
+        # Polars would let a map's keys be null, which changes their encoding.
+        self._suits_polars = not _holds_arrow_map(record)
         self.start = avro_header_bytes(self._header)
 
     def blocks(self, batch: Any) -> Iterator[bytes]:
-        step = max(AVRO_BLOCK_BYTES * batch.num_rows // max(batch.nbytes, 1), 1)
-        plain = pa.RecordBatch.from_struct_array(_plain_values(batch.to_struct_array()))
+        # Handing a column over has a cost of its own, so the blocks of wide rows are larger.
+        size = max(AVRO_BLOCK_BYTES, batch.num_columns * 2**14)
+        step = max(size * batch.num_rows // max(batch.nbytes, 1), 1)
+        plain = pa.RecordBatch.from_arrays(list(map(_plain_values, batch.columns)), batch.schema.names)
         for start in range(0, batch.num_rows, step):
             encoded = io.BytesIO()
-            # Polars would let a map's keys be null, which changes their encoding.
-            if importlib.util.find_spec("polars") and not self._has_map:
+            if self._suits_polars and _polars_writes_avro():
                 import polars
 
                 polars.DataFrame(plain.slice(start, step)).write_avro(encoded)

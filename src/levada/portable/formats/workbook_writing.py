@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from levada.portable.formats.arrow_values import arrow_range, arrow_scalar, arrow_texts
 from levada.portable.formats.workbooks import SHEET_ROWS, column_letters
 from levada.portable.refusal import RefusalError
 
@@ -29,27 +30,31 @@ def _cell_style(name: str) -> str:
     return f' s="{list(_CELL_STYLES).index(name) + 1}"'
 
 
-def _text_cells(texts: Any, name: str, style: str = "text") -> Any:
-    """What follows the address in each cell. A string cell is never a formula or a link, whatever it holds."""
-    import pyarrow as pa
+def _joined_texts(*parts: Any, **options: str) -> Any:
     import pyarrow.compute as pc
 
-    for text in texts.filter(pc.greater(pc.binary_length(texts), MOST_CELL_CHARACTERS)).to_pylist():
+    values = [arrow_scalar(each) if isinstance(each, str) else each for each in (*parts, "")]
+    return pc.binary_join_element_wise(*values, **options)
+
+
+def _text_cells(texts: Any, name: str, style: str = "text") -> Any:
+    """What follows the address in each cell. A string cell is never a formula or a link, whatever it holds."""
+    import pyarrow.compute as pc
+
+    for text in texts.filter(pc.greater(pc.binary_length(texts), arrow_scalar(MOST_CELL_CHARACTERS))).to_pylist():
         if len(text.encode("utf-16-le")) > 2 * MOST_CELL_CHARACTERS:
             message = f'column "{name}" has text of over {MOST_CELL_CHARACTERS:,} characters, which a cell cannot hold'
             raise RefusalError(message, "Shorten it, or write another format.")
-    unsafe = pc.fill_null(
-        pc.match_substring_regex(texts, r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_"), False
-    )
+    unsafe = pc.match_substring_regex(texts, r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_")
     if unsafe.true_count:
         escaped = [
             re.sub(_XML_UNSAFE, lambda c: f"_x{ord(c[0]):04X}_", each) for each in texts.filter(unsafe).to_pylist()
         ]
-        texts = pc.replace_with_mask(texts, unsafe, pa.array(escaped, texts.type))
+        texts = pc.replace_with_mask(texts, unsafe, arrow_texts(escaped))
     for character in "&<>":
         texts = pc.replace_substring(texts, character, html.escape(character))
     start = f'{_cell_style(style)} t="inlineStr"><is><t xml:space="preserve">'
-    return pc.binary_join_element_wise(start, texts, "</t></is></c>", "")
+    return _joined_texts(start, texts, "</t></is></c>")
 
 
 def _typed_cells(values: Any, name: str) -> Any:
@@ -57,27 +62,31 @@ def _typed_cells(values: Any, name: str) -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    def is_below(numbers: Any, limit: float) -> Any:
+        return pc.less(numbers, arrow_scalar(limit))
+
     kind, style, numbers, fits = values.type, "", values, None
     if pa.types.is_boolean(kind):
         style, numbers = ' t="b"', values.cast("int8")
     elif pa.types.is_floating(kind):
-        fits = pc.and_(pc.is_finite(values), pc.or_(pc.equal(values, 0), pc.greater(pc.abs(values), 2.3e-308)))
+        is_tiny = pc.and_(values.cast("bool"), is_below(pc.abs(values), 2.3e-308))
+        fits = pc.and_not(pc.is_finite(values), is_tiny)
     elif pa.types.is_integer(kind):
-        style, fits = _cell_style("whole"), pc.less(pc.abs(values.cast("float64", safe=False)), 1e15)
+        style, fits = _cell_style("whole"), is_below(pc.abs(values.cast("float64", safe=False)), 1e15)
     elif pa.types.is_decimal(kind):
         digits = pc.replace_substring_regex(values.cast("string"), r"E.*|\D", "")
-        fits = pc.less_equal(pc.binary_length(pc.utf8_trim(digits, "0")), 15)
-        fits = pc.and_(fits, pc.less(pc.abs(values.cast("float64", safe=False)), 1e15))
+        fits = is_below(pc.binary_length(pc.utf8_trim(digits, "0")), 16)
+        fits = pc.and_(fits, is_below(pc.abs(values.cast("float64", safe=False)), 1e15))
     elif pa.types.is_date(kind) or pa.types.is_timestamp(kind):
         micros = values.cast(pa.timestamp("us"), safe=False).cast("int64")
-        millis = pc.divide(micros, 1000)
-        numbers = pc.add(pc.divide(millis.cast("float64"), 86_400_000), _SERIAL_OF_1970)
-        fits = pc.and_(pc.greater_equal(numbers, _FIRST_SERIAL), pc.less(numbers, _LAST_SERIAL + 1))
-        fits = pc.and_(fits, pc.equal(pc.multiply(millis, 1000), micros))
+        millis = pc.divide(micros, arrow_scalar(1000))
+        numbers = pc.add(pc.divide(millis.cast("float64"), arrow_scalar(86_400_000)), arrow_scalar(_SERIAL_OF_1970))
+        fits = pc.and_not(is_below(numbers, _LAST_SERIAL + 1), is_below(numbers, _FIRST_SERIAL))
+        fits = pc.and_(fits, pc.equal(pc.multiply(millis, arrow_scalar(1000)), micros))
         style = _cell_style("date" if pa.types.is_date(kind) else "timestamp")
     else:
         return _text_cells(values.cast("string"), name)
-    cells = pc.binary_join_element_wise(f"{style}><v>", numbers.cast("string"), "</v></c>", "")
+    cells = _joined_texts(f"{style}><v>", numbers.cast("string"), "</v></c>")
     if fits is None or not fits.false_count:
         return cells
     texts = values.cast("string")
@@ -87,16 +96,11 @@ def _typed_cells(values: Any, name: str) -> Any:
 
 
 def _sheet_rows(columns: Sequence[Any], first_line: int) -> Any:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    lines = pa.array(range(first_line, first_line + len(columns[0])), "int32").cast("string")
-    cells = [
-        pc.binary_join_element_wise(f'<c r="{column_letters(at)}', lines, '"', each, "")
-        for at, each in enumerate(columns)
-    ]
-    rows = pc.binary_join_element_wise('<row r="', lines, '">', *cells, "</row>", "", null_handling="skip")
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "")[0].as_buffer()
+    lines = arrow_range(first_line, first_line + len(columns[0])).cast("string")
+    cells = [_joined_texts(f'<c r="{column_letters(at)}', lines, '"', each) for at, each in enumerate(columns)]
+    rows = _joined_texts('<row r="', lines, '">', *cells, "</row>", null_handling="skip")
+    # The texts of a new array lie end to end.
+    return rows.buffers()[2][: rows.view("binary").total_values_length]
 
 
 def _sheet_start(schema: Any, has_header: bool) -> str:
@@ -154,13 +158,11 @@ def _new_workbook(path: str, sheets: Sequence[str]) -> zipfile.ZipFile:
 
 def write_workbook(path: str, schema: Any, batches: Iterable[Any], sheet: str, header: bool) -> None:
     """Timestamps come as the wall clock shows them, with no zone."""
-    import pyarrow as pa
-
     line = 1 + header
     with _new_workbook(path, [sheet]) as archive, archive.open("xl/worksheets/sheet1.xml", "w") as part:
         size = part.write(_sheet_start(schema, header).encode())
         if header:
-            part.write(_sheet_rows([_text_cells(pa.array([each]), each, "header") for each in schema.names], 1))
+            part.write(_sheet_rows([_text_cells(arrow_texts([each]), each, "header") for each in schema.names], 1))
         for batch in filter(len, batches):
             rows = _sheet_rows([_typed_cells(*each) for each in zip(batch.columns, schema.names)], line)
             line, size = line + len(batch), size + len(rows)

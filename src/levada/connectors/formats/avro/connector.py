@@ -1,19 +1,18 @@
-"""Avro. It is read as Arrow batches, and written by way of Parquet files in the staging folder."""
+"""Avro. It is read and written as Arrow batches."""
 
 from __future__ import annotations
 
 import importlib.util
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
-from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FileOptions
 from levada.connectors.files.table import refuse_rejects
-from levada.connectors.formats.parquet import ParquetDestination, ParquetWriteOptions
+from levada.connectors.formats.from_batches import TypedDestination, TypedWriteOptions
 from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, install_hint
 from levada.pycode import Code, Invoke, invoke
@@ -54,14 +53,13 @@ class AvroSource(Source, kw_only=True):
         return AvroTable(self, self.options, reading)
 
 
-class AvroWriteOptions(WriteOptions, kw_only=True):
+class AvroWriteOptions(TypedWriteOptions, kw_only=True):
     compression: Annotated[
         Literal["snappy", "deflate", "zstandard", "zstd", "bzip2", "xz", "none", "uncompressed"],
         "How the blocks are compressed.",
     ] = "snappy"
     record_name: Annotated[Text, "The name of the schema's record."] = Text("topLevelRecord")
     record_namespace: Annotated[Text, "Its namespace."] = Text("")
-    merge_schema: Annotated[bool, "Let an append add or leave out columns."] = False
 
     def validate(self) -> None:
         for name, pattern in ((self.record_name, _NAME), (self.record_namespace, rf"({_NAME}(\.{_NAME})*)?")):
@@ -79,17 +77,12 @@ class AvroWriteOptions(WriteOptions, kw_only=True):
 
 
 @DESTINATIONS.member("avro")
-class AvroDestination(FolderDestination, kw_only=True):
+class AvroDestination(TypedDestination, kw_only=True):
     """Avro files, with logical types for dates, timestamps and decimals."""
 
     options: Annotated[AvroWriteOptions, "Spark's option names, in any letter case."] = field(
         default_factory=AvroWriteOptions
     )
-
-    @property
-    def _as_parquet(self) -> ParquetDestination:
-        options = ParquetWriteOptions(compression="none", merge_schema=self.options.merge_schema)
-        return ParquetDestination(path=self.path, options=options)
 
     def check(self, columns: Sequence[Column]) -> None:
         _require_extra()
@@ -101,26 +94,16 @@ class AvroDestination(FolderDestination, kw_only=True):
         options = self.options.as_written() | self.options.portable()
         return invoke("write_avro", frame, folder, list(self.partition_by), options)
 
-    def stored(self, columns: Sequence[Column]) -> Stored:
-        return self._as_parquet.stored(columns)
+    def write_file(self, path: str, schema: Any, batches: Iterable[Any]) -> None:
+        from levada.portable.formats.avro_writing import write_avro_file
 
-    def copy_options(self) -> str:
-        return f"{self._as_parquet.copy_options()}, DICTIONARY_SIZE_LIMIT 0"
+        with open(path, "wb") as file:
+            write_avro_file(file, schema, batches, self.options.portable())
 
-    def finish_file(self, path: str) -> None:
-        from levada.connectors.formats.avro.table import rewrite_as_avro
-
-        rewrite_as_avro(path, self.options.portable())
-
-    def conform(self, columns: Sequence[Column], existing: Sequence[str]) -> Sequence[tuple[Column, Column]]:
-        import tempfile
-
-        from levada.connectors.files.batch_table import stand_ins
+    def schema_of(self, path: str) -> Any:
         from levada.connectors.formats.avro.table import AvroTable
 
-        with tempfile.TemporaryDirectory() as folder:
-            empty = stand_ins(existing, AvroTable.schema_of, folder)
-            return self._as_parquet.conform(columns, list(dict.fromkeys(empty.values())))
+        return AvroTable.schema_of(path)
 
 
 def _unfit(name: str, kind: DataType) -> str | None:

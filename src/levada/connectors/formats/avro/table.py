@@ -1,15 +1,12 @@
-"""Carries rows between Avro files and DuckDB, a batch at a time."""
+"""Feeds DuckDB the records of Avro files, a batch at a time."""
 
 from __future__ import annotations
 
 import functools
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
-
-import pyarrow.parquet as pq
 
 from levada.connectors.files.batch_table import BatchTable
 from levada.connectors.files.listing import shown
@@ -17,10 +14,7 @@ from levada.connectors.text.records import reported
 from levada.errors import LevadaError, Location
 from levada.portable.formats.avro_container import read_avro_header
 from levada.portable.formats.avro_reading import AvroDecoder, avro_batches
-from levada.portable.formats.avro_writing import write_avro_file
 from levada.portable.refusal import RefusalError
-
-_BATCH_ROWS = 32_768
 
 
 @contextmanager
@@ -46,10 +40,3 @@ class AvroTable(BatchTable):
     def batches(self, path: str, names: Sequence[str]) -> Iterator[Any]:
         with _opened(path) as file:
             yield from avro_batches(file)
-
-
-def rewrite_as_avro(path: str, options: dict[str, Any]) -> None:
-    os.rename(path, original := f"{path}.parquet")
-    with pq.ParquetFile(original) as rows, open(path, "wb") as file:
-        write_avro_file(file, rows.schema_arrow, rows.iter_batches(_BATCH_ROWS), options)
-    os.unlink(original)

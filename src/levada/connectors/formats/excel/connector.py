@@ -5,14 +5,15 @@ from __future__ import annotations
 import importlib.util
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
-from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
+from levada.connectors.files.folder import Stored, WriteOptions
 from levada.connectors.files.listing import FileOptions
+from levada.connectors.formats.from_batches import ConvertedDestination
 from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, install_hint, located
 from levada.portable.publishing.datasets import Combine
@@ -22,7 +23,7 @@ from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Column
 
-_MOST_COLUMNS, _BATCH_CELLS = 16_384, 100_000
+_MOST_COLUMNS = 16_384
 
 
 def _require(module: str) -> None:
@@ -109,7 +110,7 @@ class ExcelWriteOptions(WriteOptions, kw_only=True):
 
 
 @DESTINATIONS.member("excel")
-class ExcelDestination(FolderDestination, kw_only=True):
+class ExcelDestination(ConvertedDestination, kw_only=True):
     """A workbook, if the path ends in `.xlsx`, or else a folder of them. What Excel would change is written as text."""
 
     options: Annotated[ExcelWriteOptions, "In any letter case."] = field(default_factory=ExcelWriteOptions)
@@ -154,16 +155,7 @@ class ExcelDestination(FolderDestination, kw_only=True):
 
         return [(each.name, cast(each, written_as(each.type))) for each in columns]
 
-    def copy_options(self) -> str:
-        return "FORMAT parquet, COMPRESSION uncompressed"
-
-    def finish_file(self, path: str) -> None:
-        import pyarrow.parquet as pq
-
+    def write_file(self, path: str, schema: Any, batches: Iterable[Any]) -> None:
         from levada.portable.formats.workbook_writing import write_workbook
 
-        os.rename(path, original := f"{path}.parquet")
-        with pq.ParquetFile(original) as rows:
-            batches = rows.iter_batches(_BATCH_CELLS // len(rows.schema_arrow))
-            write_workbook(path, rows.schema_arrow, batches, self.options.sheet, self.options.header)
-        os.unlink(original)
+        write_workbook(path, schema, batches, self.options.sheet, self.options.header)

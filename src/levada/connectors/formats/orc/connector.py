@@ -1,18 +1,17 @@
-"""ORC. It is read as Arrow batches, and written by way of Parquet files in the staging folder."""
+"""ORC. It is read and written as Arrow batches."""
 
 from __future__ import annotations
 
 import importlib.util
-from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
-from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FileOptions
 from levada.connectors.files.table import refuse_rejects
-from levada.connectors.formats.parquet import ParquetDestination, ParquetWriteOptions
+from levada.connectors.formats.from_batches import TypedDestination, TypedWriteOptions
 from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, install_hint
 from levada.pycode import Code, Invoke, invoke
@@ -47,27 +46,21 @@ class OrcSource(Source, kw_only=True):
         return OrcTable(self, self.options, reading)
 
 
-class OrcWriteOptions(WriteOptions, kw_only=True):
+class OrcWriteOptions(TypedWriteOptions, kw_only=True):
     aliases: ClassVar = {"orc.compress": "compression"}
 
     compression: Annotated[
         Literal["zstd", "snappy", "zlib", "lz4", "none", "uncompressed"], "How the columns are compressed."
     ] = "zstd"
-    merge_schema: Annotated[bool, "Let an append add or leave out columns."] = False
 
 
 @DESTINATIONS.member("orc")
-class OrcDestination(FolderDestination, kw_only=True):
+class OrcDestination(TypedDestination, kw_only=True):
     """ORC files that Spark can read."""
 
     options: Annotated[OrcWriteOptions, "Spark's option names, in any letter case."] = field(
         default_factory=OrcWriteOptions
     )
-
-    @property
-    def _as_parquet(self) -> ParquetDestination:
-        options = ParquetWriteOptions(compression="none", merge_schema=self.options.merge_schema)
-        return ParquetDestination(path=self.path, options=options)
 
     @property
     def _codec(self) -> str:
@@ -88,27 +81,15 @@ class OrcDestination(FolderDestination, kw_only=True):
         options = self.options.as_written() | {"compression": self._codec}
         return invoke("write_files", frame, folder, "orc", list(self.partition_by), options)
 
-    def stored(self, columns: Sequence[Column]) -> Stored:
-        return self._as_parquet.stored(columns)
+    def write_file(self, path: str, schema: Any, batches: Iterable[Any]) -> None:
+        from levada.connectors.formats.orc.values import write_orc_file
 
-    def copy_options(self) -> str:
-        # Dictionaries would only be built to be undone.
-        return f"{self._as_parquet.copy_options()}, DICTIONARY_SIZE_LIMIT 0"
+        write_orc_file(path, schema, batches, self._codec)
 
-    def finish_file(self, path: str) -> None:
-        from levada.connectors.formats.orc.values import rewrite_as_orc
-
-        rewrite_as_orc(path, self._codec)
-
-    def conform(self, columns: Sequence[Column], existing: Sequence[str]) -> Sequence[tuple[Column, Column]]:
-        import tempfile
-
-        from levada.connectors.files.batch_table import stand_ins
+    def schema_of(self, path: str) -> Any:
         from levada.connectors.formats.orc.table import OrcTable
 
-        with tempfile.TemporaryDirectory() as folder:
-            empty = stand_ins(existing, OrcTable.schema_of, folder)
-            return self._as_parquet.conform(columns, list(dict.fromkeys(empty.values())))
+        return OrcTable.schema_of(path)
 
 
 def _holds_interval(kind: DataType) -> bool:

@@ -6,8 +6,7 @@ its `timestamp_ntz` a bigint with a mark.
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -21,7 +20,7 @@ from levada.sql.settings import machine_time_zone
 _MARK = b"spark.sql.catalyst.type"
 _FIRST_GREGORIAN_DAY = -141_427
 _MARCH_OF_YEAR_ZERO = -719_468
-_BATCH_ROWS, _STRIPE_BYTES = 65_536, 16 * 2**20
+_STRIPE_BYTES = 16 * 2**20
 Leaf = Callable[[Any, Any], tuple[Any, Any]]
 """From a field and its values to another field and its values."""
 
@@ -37,7 +36,8 @@ def _mapped(field: Any, values: Any, leaf: Leaf) -> tuple[Any, Any]:
         fields, arrays = zip(*(_mapped(*each, leaf) for each in zip(kind, values.flatten(), strict=True)), strict=True)
         values = pa.StructArray.from_arrays(arrays, fields=fields, mask=nulls)
         return field.with_type(values.type), values
-    offsets = pa.array(values.offsets.to_numpy())
+    # A slice's own offsets cannot be given a mask, so they are copied.
+    offsets = pa.concat_arrays([values.offsets])
     if pa.types.is_map(kind):
         (key, keys), (item, items) = (
             _mapped(kind.key_field, values.keys, leaf),
@@ -51,7 +51,8 @@ def _mapped(field: Any, values: Any, leaf: Leaf) -> tuple[Any, Any]:
 
 
 def _converted(batch: Any, leaf: Callable[[str, Any, Any], tuple[Any, Any]]) -> Any:
-    pairs = [_mapped(field, batch.column(at), partial(leaf, field.name)) for at, field in enumerate(batch.schema)]
+    columns = zip(batch.schema, batch.columns, strict=True)
+    pairs = [_mapped(field, values, partial(leaf, field.name)) for field, values in columns]
     return pa.RecordBatch.from_arrays([values for _, values in pairs], schema=pa.schema([field for field, _ in pairs]))
 
 
@@ -124,16 +125,16 @@ def _to_orc(column: str, field: Any, values: Any) -> tuple[Any, Any]:
     return pa.field(field.name, values.type, field.nullable, mark and {_MARK: mark}), values
 
 
-def rewrite_as_orc(path: str, codec: str) -> None:
-    import pyarrow.parquet as pq
+def write_orc_file(path: str, schema: Any, batches: Iterable[Any], codec: str) -> None:
+    """Another thread encodes each batch while the next is computed."""
     from pyarrow import orc
 
-    os.rename(path, original := f"{path}.parquet")
-    with pq.ParquetFile(original) as rows, orc.ORCWriter(path, compression=codec, stripe_size=_STRIPE_BYTES) as writer:
-        batches, batch = rows.iter_batches(_BATCH_ROWS), no_rows(rows.schema_arrow)
-        with ThreadPoolExecutor(1) as reader:
-            while batch is not None:
-                following = reader.submit(next, batches, None)
-                writer.write(pa.Table.from_batches([_converted(batch, _to_orc)]))
-                batch = following.result()
-    os.unlink(original)
+    def write(batch: Any) -> None:
+        writer.write(pa.Table.from_batches([_converted(batch, _to_orc)]))
+
+    with orc.ORCWriter(path, compression=codec, stripe_size=_STRIPE_BYTES) as writer, ThreadPoolExecutor(1) as pool:
+        written = pool.submit(write, no_rows(schema))
+        for batch in batches:
+            written.result()
+            written = pool.submit(write, batch)
+        written.result()
