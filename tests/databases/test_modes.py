@@ -2,6 +2,7 @@
 
 import pytest
 
+from levada.connectors.databases import reader
 from tests.databases.relay import cut_after
 from tests.databases.stores import on, on_every_route, on_servers
 from tests.pipelines import OUT, document, error_of, rows_in, source, succeed, unordered, write
@@ -171,3 +172,22 @@ def test_a_server_that_takes_no_local_files(levada, db):
     finally:
         db.run("SET GLOBAL local_infile = 1")
     assert db.rows() == [(1, "50%"), (2, None)]
+
+
+@on("postgresql")
+def test_state_stays_beside_the_output_when_rejected_rows_go_to_another_schema(levada, db):
+    db.run(f"CREATE SCHEMA {db.name}_audit")
+    rejects = db.target(f"{db.name}_audit.bad", mode="append")
+    given = source("id,v\n1,a\n2,b,c\n", incremental="files", rejects=rejects)
+    for _ in range(2):
+        succeed(levada, document(given, output=db.target(mode="append")))
+    assert db.rows() == [(1, "a")]
+
+
+@on("mariadb", "database:sqlite")
+def test_long_rows_are_read_in_smaller_batches(levada, db, monkeypatch):
+    monkeypatch.setattr(reader, "_FIRST_ROWS", 2)
+    monkeypatch.setattr(reader, "_BATCH_BYTES", 1000)
+    rows = [(n, "x" * 700 * (n % 4)) for n in range(20)]
+    db.run("CREATE TABLE t (id INT, v TEXT)", f"INSERT INTO t VALUES {str(rows)[1:-1]}")
+    assert db.read(levada) == rows

@@ -10,22 +10,34 @@ from msgspec import structs
 from levada.connectors.databases.driver import vendor_module
 from levada.connectors.systems import Delivery, Outgoing
 from levada.portable.databases.loading import DatabaseTransaction, TableLoad
+from levada.portable.publishing.states import table_in_state_name
 
 if TYPE_CHECKING:
     from levada.connectors.databases.destination import DatabaseDestination
     from levada.connectors.databases.rows import ArrowRows
 
 
-def _load_of(destination: DatabaseDestination, rows: Outgoing) -> dict[str, Any]:
-    replaces = rows.is_refresh and destination.mode == "append"
-    load = (structs.replace(destination, mode="overwrite") if replaces else destination).load()
-    return load | ({"untyped": rows.untyped()} if load["mode"] == "overwrite" and "truncate" not in load else {})
+class _DatabaseDelivery(Delivery):
+    def __init__(self) -> None:
+        self._tables: dict[str, str] = {}
+        """By the path of each output that was staged."""
+
+    def _load_of(self, destination: DatabaseDestination, rows: Outgoing) -> dict[str, Any]:
+        self._tables.setdefault(destination.path, destination.table())
+        replaces = rows.is_refresh and destination.mode == "append"
+        load = (structs.replace(destination, mode="overwrite") if replaces else destination).load()
+        return load | ({"untyped": rows.untyped()} if load["mode"] == "overwrite" and "truncate" not in load else {})
+
+    def _owner_of(self, state: str) -> str:
+        """The table in whose schema a state is looked for. Rejected rows may have gone to another schema first."""
+        return self._tables[table_in_state_name(state)]
 
 
-class DriverDelivery(Delivery):
+class DriverDelivery(_DatabaseDelivery):
     def __init__(self, first: DatabaseDestination, scratch: Callable[[], str]) -> None:
+        super().__init__()
         writer, address = vendor_module(first.tag).Writer, first.options.address(first.tag)
-        self._beside, self._scratch = first.table(), scratch
+        self._scratch = scratch
         self._transaction = DatabaseTransaction(lambda: writer(address))
 
     def stage(self, destination: DatabaseDestination, rows: Outgoing) -> int:
@@ -33,7 +45,7 @@ class DriverDelivery(Delivery):
 
         destination.options.require_embedded()
         self._rows = ArrowRows(rows, bool(destination.rejects))
-        return self._take(TableLoad(**_load_of(destination, rows)), self._rows)
+        return self._take(TableLoad(**self._load_of(destination, rows)), self._rows)
 
     def _take(self, load: TableLoad, rows: ArrowRows) -> int:
         return self._transaction.load(load, rows)
@@ -42,7 +54,7 @@ class DriverDelivery(Delivery):
         return self._rows.rejected(self._scratch())
 
     def put(self, name: str, text: str) -> None:
-        self._transaction.put(self._beside, name, text)
+        self._transaction.put(self._owner_of(name), name, text)
 
     def commit(self) -> None:
         self._transaction.commit()
@@ -70,13 +82,13 @@ class LateDriverDelivery(DriverDelivery):
         super().commit()
 
 
-class SparkDelivery(Delivery):
+class SparkDelivery(_DatabaseDelivery):
     """The portable delivery that an exported script uses too."""
 
     _inner: Any = None
 
     def stage(self, destination: DatabaseDestination, rows: Outgoing) -> int:
-        staging = destination.staging(_load_of(destination, rows), for_script=False)
+        staging = destination.staging(self._load_of(destination, rows), for_script=False)
 
         def load(frame: Any) -> int:
             self._inner = self._inner or destination.delivery_on(frame.sparkSession)
@@ -88,7 +100,7 @@ class SparkDelivery(Delivery):
         return self._inner.rejected()
 
     def put(self, name: str, text: str) -> None:
-        self._inner.put(name, text)
+        self._inner.put(name, text, self._owner_of(name))
 
     def commit(self) -> None:
         if self._inner:

@@ -18,7 +18,7 @@ from sqlalchemy import exc
 from levada.connectors.databases import encoding, sqlite_values
 from levada.connectors.databases.columns import SourceColumn, decimal_candidates, exactly
 from levada.connectors.databases.driver import DriverSession
-from levada.connectors.databases.reader import Batches, DatabaseReader
+from levada.connectors.databases.reader import Batches, DatabaseReader, in_batches
 from levada.errors import LevadaError, UnsupportedError
 from levada.portable.databases.address import DatabaseAddress
 from levada.sql import types
@@ -211,9 +211,7 @@ class Reader(DatabaseReader):
     def read(self, columns: Sequence[SourceColumn], wanted: Sequence[int], condition: str) -> Batches:
         sql, positions = self.as_written(columns, wanted, condition)
         with closing(self._session()) as session, session.translated():
-            for rows in session.result(sql, stream=True).partitions(_ROWS_PER_CALL):
-                values = list(zip(*rows, strict=True))
-                yield [_as_arrow(values[at]) for at in positions]
+            yield from in_batches(session.result(sql, stream=True).fetchmany, positions, _as_arrow)
 
     def convert(self, values: Any, column: SourceColumn, kind: DataType) -> Any:
         found = values.type

@@ -18,7 +18,7 @@ from pymysql.constants import CLIENT, FIELD_TYPE, FLAG
 from levada.connectors.databases import encoding
 from levada.connectors.databases.columns import SourceColumn, decimal_candidates, exactly
 from levada.connectors.databases.driver import CONNECT_SECONDS, DriverSession
-from levada.connectors.databases.reader import BATCH_ROWS, Batches, DatabaseReader
+from levada.connectors.databases.reader import Batches, DatabaseReader, in_batches
 from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.types import DataType, DecimalType
@@ -188,9 +188,7 @@ class Reader(DatabaseReader):
             result = self._started(session, sql)
             try:
                 rows = iter(result._read_rowdata_packet_unbuffered, None)
-                while batch := list(itertools.islice(rows, BATCH_ROWS)):
-                    values = list(zip(*batch, strict=True))
-                    yield [_as_arrow(values[at]) for at in positions]
+                yield from in_batches(lambda count: list(itertools.islice(rows, count)), positions, _as_arrow)
             finally:
                 # Or the driver would read to the end before it let go.
                 result.unbuffered_active = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 from levada.connectors.databases.columns import Relation, SourceColumn, exactly
@@ -11,12 +11,27 @@ from levada.portable.databases.session import DatabaseSession
 from levada.portable.refusal import RefusalError
 from levada.sql.types import DataType
 
-BATCH_ROWS = 32_768
+_FIRST_ROWS, _MOST_ROWS, _BATCH_BYTES = 256, 32_768, 16 * 2**20
+_OBJECT_BYTES = 50
+"""What a Python value takes, apart from its content."""
 Batches = Generator[list[Any], None, None]
 
 
 class StoredTypeError(RefusalError):
     """The driver met a value of another kind than the column was taken to hold."""
+
+
+def in_batches(
+    fetch: Callable[[int], Sequence[Any]], positions: Sequence[int], as_arrow: Callable[[Any], Any]
+) -> Batches:
+    """`fetch` gives so many Python rows. The size of each batch tells how many rows the next can have."""
+    count = _FIRST_ROWS
+    while rows := fetch(count):
+        values = list(zip(*rows, strict=True))
+        arrays = [as_arrow(values[at]) for at in positions]
+        row_bytes = sum(each.nbytes for each in arrays) // len(rows) + _OBJECT_BYTES * len(values)
+        count = max(min(_BATCH_BYTES // row_bytes, _MOST_ROWS), 1)
+        yield arrays
 
 
 class DatabaseReader:

@@ -33,11 +33,11 @@ class ArrowRows(LoadedRows):
         return count
 
     def _kept(self) -> Iterator[Any]:
-        from pyarrow.parquet import ParquetFile
+        from levada.connectors.parquet_batches import batches_of, open_parquet
 
         for path in self._files or ():
-            with ParquetFile(path) as file:
-                yield from file.iter_batches(_ROWS_PER_BATCH)
+            with open_parquet(path) as parquet:
+                yield from batches_of(parquet)
 
     def _send(self, session: DatabaseSession, send: _Send) -> int:
         count = 0

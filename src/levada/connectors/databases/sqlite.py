@@ -16,11 +16,12 @@ import pyarrow as pa
 from levada.connectors.databases import adbc, encoding, sqlite_values
 from levada.connectors.databases.columns import OPEN_DECIMALS, SourceColumn, decimal_candidates, exactly
 from levada.connectors.databases.driver import DriverSession
-from levada.connectors.databases.reader import BATCH_ROWS, Batches, DatabaseReader, StoredTypeError
+from levada.connectors.databases.reader import Batches, DatabaseReader, StoredTypeError
 from levada.sql import types
 from levada.sql.types import DataType
 
 _SAMPLE_ROWS = 10_000
+_BATCH_ROWS, _BATCH_CELLS = 8192, 2**19
 _READ_AS: dict[str, tuple[DataType, str, Any]] = {
     "null": (types.NULL, "''", pa.string()),
     "integer": (types.BIGINT, "0", pa.int64()),
@@ -178,9 +179,10 @@ class Reader(DatabaseReader):
         _, examples, expected = zip(*(_READ_AS[columns[at].stored] for at in wanted), strict=True)
         rows = f"SELECT {self.select_list(columns, wanted)} FROM {source} WHERE {condition or 1}"
         sql = f"{start}SELECT {', '.join(examples)} UNION ALL {rows}"
+        options = {"adbc.sqlite.query.batch_rows": str(min(_BATCH_ROWS, _BATCH_CELLS // len(wanted)))}
         with closing(self._session()) as session, session.translated():
             try:
-                with adbc.query(session.connection, sql, {"adbc.sqlite.query.batch_rows": str(BATCH_ROWS)}) as reader:
+                with adbc.query(session.connection, sql, options) as reader:
                     if reader.schema.types != list(expected):
                         raise StoredTypeError("a column holds values of several kinds")
                     for number, batch in enumerate(reader):

@@ -61,3 +61,7 @@ def folder_state(files: Files, folder: str, output: str, name: str) -> str | Non
 def state_name_in(table: str, name: str) -> str:
     """`table` is empty unless several tables keep their states in one place."""
     return f"{name}:{table}" if table else name
+
+
+def table_in_state_name(name: str) -> str:
+    return name.partition(":")[2]

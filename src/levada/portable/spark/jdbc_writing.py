@@ -135,9 +135,9 @@ class JdbcDelivery:
         finally:
             session.close()
 
-    def put(self, name: str, text: str) -> None:
+    def put(self, name: str, text: str, beside: str | None = None) -> None:
         self._transaction = self._transaction or DatabaseTransaction(self._connect)
-        self._transaction.put(self._table, name, text)
+        self._transaction.put(self._table if beside is None else beside, name, text)
 
     def commit(self) -> None:
         if self._transaction:
