@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from levada.connectors import parquet_batches
 from levada.connectors.merging.clauses import parse_clause
 from levada.spec import Sql
 from tests.lakehouse.tables import UPSERT, arrow_in, data_files, held, loading, merging, values
@@ -255,3 +256,24 @@ def test_keys_refuse_a_repeated_key_that_the_target_lacks(levada, kind):
     succeed(levada, loading(kind, OLD, mode="merge", keys=["id"]))
     assert "several new rows have the same key, with id = 9" in error_of(levada, twice)
     assert held(kind) == unordered([A, B, C, N])
+
+
+@pytest.mark.parametrize("kind", ["delta", "iceberg"])
+def test_rows_are_dropped_from_each_batch_of_each_file(levada, kind, monkeypatch):
+    monkeypatch.setattr(parquet_batches, "_MOST_ROWS", 3)
+    rows = [(n, n % 2, None if n % 3 else "x") for n in range(40)]
+    succeed(levada, loading(kind, f"{str(rows)[1:-1]} AS t(id, p, q)".replace("None", "NULL"), partition_by=["p", "q"]))
+    gone = (0, 1, 2, 8, 10, 11, 39)
+    succeed(levada, merging(kind, f"{', '.join(f'({n})' for n in gone)} AS t(id)", "WHEN MATCHED THEN DELETE"))
+    assert held(kind) == unordered(each for each in rows if each[0] not in gone)
+
+
+@pytest.mark.parametrize("kind", ["delta", "iceberg"])
+def test_a_condition_on_partitions_leaves_the_others_unread(levada, kind):
+    succeed(levada, loading(kind, "(1, 'a'), (2, 'b'), (3, 'c'), (4, NULL) AS t(id, p)", partition_by=["p"]))
+    [other] = map(Path, (each for each in data_files() if "p=a" in each))
+    content = other.read_bytes()
+    other.write_bytes(b"unreadable")
+    succeed(levada, loading(kind, "(5, 'c') AS t(id, p)", mode="overwrite", options={"replaceWhere": "p > 'b'"}))
+    other.write_bytes(content)
+    assert held(kind) == [(1, "a"), (2, "b"), (4, None), (5, "c")]

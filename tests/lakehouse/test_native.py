@@ -14,24 +14,24 @@ pytestmark = pytest.mark.spark
 
 @pytest.fixture
 def spark(monkeypatch):
-    from levada.portable.spark import lakehouse as spark_lakehouse
+    from levada.portable.spark import lakehouse
 
     session = mock.MagicMock()
     files = mock.Mock(
         resolve=lambda path: f"s3a:/{path}", exists=lambda path: session.catalog.tableExists(), names=lambda _: []
     )
-    monkeypatch.setattr(spark_lakehouse, "SparkFiles", lambda _: files)
+    monkeypatch.setattr(lakehouse, "SparkFiles", lambda _: files)
     monkeypatch.setattr(
-        spark_lakehouse, "F", mock.Mock(col=str, expr=str, days="days {}".format, bucket="bucket {} {}".format)
+        lakehouse, "F", mock.Mock(col=str, expr=str, days="days {}".format, bucket="bucket {} {}".format)
     )
     return session
 
 
 def calls(spark, kind, path, exists, **details):
-    from levada.portable.spark import lakehouse as spark_lakehouse
+    from levada.portable.spark import lakehouse
 
     spark.catalog.tableExists.return_value = exists
-    frame, writes = mock.MagicMock(), spark_lakehouse.LakeTableWrites(spark, kind, path)
+    frame, writes = mock.MagicMock(), lakehouse.LakeTableWrites(spark, kind, path)
     writes.stage(frame, **details)
     rows = frame.localCheckpoint.return_value
     rows.reset_mock()

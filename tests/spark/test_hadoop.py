@@ -45,14 +45,14 @@ def failing_exchange(_, first, second):
 
 def test_a_commit_that_dies_half_way_is_undone_by_the_next_run(url, monkeypatch):
     from levada.portable.publishing import commit
-    from levada.portable.spark import files as spark_files
+    from levada.portable.spark import files
 
     outputs = [{"format": "parquet", "path": f"{url}/a"}, {"format": "parquet", "path": "b"}]
     succeed(Levada(), document("n\n1\n", outputs=outputs))
     with monkeypatch.context() as dying:
         dying.setattr(commit.Commit, "_undo_journals", lambda _: None)
         dying.setattr(commit.Commit, "_clear", lambda _: None)
-        dying.setattr(spark_files.LocalFiles, "exchange", failing_exchange)
+        dying.setattr(files.LocalFiles, "exchange", failing_exchange)
         error_of(Levada(), document("n\n2\n", outputs=outputs))
     assert (rows_in("a"), rows_in("b")) == ([(2,)], [(1,)])
     os.utime(write(".a.levada.lock", ""), (0, 0))

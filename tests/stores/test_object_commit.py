@@ -65,8 +65,9 @@ def as_others_read(s3):
     return remote + [each.read_text() for each in Path(s3.bucket).glob("part-*")]
 
 
+@pytest.mark.parametrize("step", [4, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("fault", ["kill", "kill after the request", "refused", "unanswered", "retried"])
-def test_a_fault_at_any_request_leaves_the_old_data_or_the_new(s3, monkeypatch, fault):
+def test_a_fault_at_any_request_leaves_the_old_data_or_the_new(s3, monkeypatch, fault, step):
     monkeypatch.setattr(lease, "LONG_DEAD_SECONDS", -10)
     load(prepare(s3), "new")
     methods, outcomes = [method for method, _, _ in s3.requests], set()
@@ -74,7 +75,7 @@ def test_a_fault_at_any_request_leaves_the_old_data_or_the_new(s3, monkeypatch, 
     positions = [at for at, method in enumerate(methods) if fault == "refused" or method not in ("GET", "HEAD")]
     # What a run makes of a lost reply matters most for the conditional requests that decide it.
     conditional = [at for at, (_, key, _) in enumerate(s3.requests) if "_levada_commit." in key and at in positions]
-    for position in conditional if fault in ("retried", "kill after the request") else positions:
+    for position in conditional if fault in ("retried", "kill after the request") else positions[::step]:
         targets, counter, succeeded, warnings = prepare(s3), itertools.count(), False, []
 
         def strike(*_, position=position, counter=counter):

@@ -16,6 +16,15 @@ def backticked(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def is_table_name(path: str) -> bool:
+    """Sparquet's rule: a dot, and no slash or colon."""
+    return "." in path and not set(path) & set("/:")
+
+
+def table_name_parts(path: str) -> list[str]:
+    return [each.strip("`") for each in re.findall(r"`[^`]*`|[^.]+", path)]
+
+
 def escape_text(text: str) -> str:
     """Text for the inside of a string literal, whichever quotes surround it."""
     # Spark expands ${...} in SQL text before it parses it.

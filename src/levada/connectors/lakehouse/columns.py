@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from levada.connectors.memory.frames import arrow_fields
 from levada.errors import LevadaError
@@ -57,11 +56,11 @@ def _converted(values: Any, field: Any, label: str) -> Any:
 def _cast(values: Any, kind: Any) -> Any:
     if pa.types.is_integer(values.type) and pa.types.is_decimal(kind):
         # Arrow would judge by the width of the type, not by the values.
-        values = pc.cast(values, pa.decimal128(38, 0))
+        values = values.cast(pa.decimal128(38, 0))
     if pa.types.is_decimal(values.type) and pa.types.is_floating(kind):
         # Arrow's own conversion may miss the nearest number.
-        values = pc.cast(values, pa.string())
-    return pc.cast(values, kind)
+        values = values.cast(pa.string())
+    return values.cast(kind)
 
 
 def _holds(stored: Any, given: Any) -> bool:

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from levada.connectors.lakehouse.columns import fitted
 from levada.connectors.lakehouse.reading import ROW_BITS
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from levada.connectors.lakehouse.specs import LakeDestination
 
 _ATTEMPTS = 20
-# Making a scalar from a Python number would load pandas, which takes longer than a small merge does.
-_SHIFT, _MASK = (pa.arange(each, each + 1)[0] for each in (ROW_BITS, 2**ROW_BITS - 1))
 
 
 class TableDelivery(Delivery):
@@ -88,36 +86,33 @@ class TableDelivery(Delivery):
         if added:
             draft.add_columns(added)
 
-    def _take(self, reader: Any, draft: Draft, writer: FileWriter) -> tuple[int, dict[int, list[Any]]]:
-        """Write the new rows. Give their number, and by file the positions of the old rows to drop."""
-        count = 0
-        dropped: dict[int, list[Any]] = {}
+    def _take(self, reader: Any, draft: Draft, writer: FileWriter) -> tuple[int, Any]:
+        """Write the new rows. Give their number, and the places of the old rows to drop, in order."""
+        count, dropped = 0, [np.empty(0, np.int64)]
         for batch in reader:
             if PLACE in batch.schema.names:
-                places = batch[PLACE].drop_null()
-                files = pc.shift_right(places, _SHIFT)
-                for file in files.unique():
-                    positions = pc.bit_wise_and(places.filter(pc.equal(files, file)), _MASK)
-                    dropped.setdefault(file.as_py(), []).append(positions.cast(pa.int32()))
+                dropped.append(batch[PLACE].drop_null().to_numpy().copy())
                 batch = batch.filter(batch[PLACE].is_null())
             count += batch.num_rows
             writer.write(fitted(batch, draft.schema, self._label))
-        return count, dropped
+        return count, np.sort(np.concatenate(dropped))
 
-    def _rewrite(self, dropped: dict[int, list[Any]], draft: Draft, writer: FileWriter) -> list[DataFile]:
-        touched = [self._base.files()[at] for at in sorted(dropped)]
-        for at, file in zip(sorted(dropped), touched, strict=True):
-            for batch in self._survivors(file, pa.concat_arrays(dropped.pop(at))):
+    def _rewrite(self, dropped: Any, draft: Draft, writer: FileWriter) -> list[DataFile]:
+        numbers = np.unique(dropped >> ROW_BITS).tolist()
+        for number in numbers:
+            for batch in self._survivors(number, dropped):
                 writer.write(fitted(batch, draft.schema, self._label))
-        return touched
+        return [self._base.files()[number] for number in numbers]
 
-    def _survivors(self, file: DataFile, positions: Any) -> Iterator[Any]:
-        is_kept = pc.inverse_permutation(positions, max_index=pc.max(positions).as_py()).is_null()
-        for batch in self._base.read(file, self._base.schema.names):
-            if len(is_kept):
-                mask, is_kept = is_kept[: len(batch)], is_kept[len(batch) :]
-                batch = batch.filter(pa.concat_arrays([mask, pa.nulls(len(batch) - len(mask)).is_null()]))
-            yield batch
+    def _survivors(self, number: int, dropped: Any) -> Iterator[Any]:
+        start = number << ROW_BITS
+        for batch in self._base.read(self._base.files()[number], self._base.schema.names):
+            low, high = np.searchsorted(dropped, [start, start + len(batch)])
+            is_kept = np.ones(len(batch), bool)
+            is_kept[dropped[low:high] - start] = False
+            start += len(batch)
+            bits = pa.py_buffer(np.packbits(is_kept, bitorder="little"))
+            yield batch.filter(pa.Array.from_buffers(pa.bool_(), len(batch), [None, bits]))
 
     def _replaced(
         self, before: Sequence[DataFile], written: Sequence[DataFile], draft: Draft, mode: str | None

@@ -14,10 +14,13 @@ import pyarrow as pa
 from deltalake import DeltaTable
 from deltalake.exceptions import TableNotFoundError
 
-from levada.connectors.lakehouse.snapshots import BATCH_ROWS, DataFile, Draft, NamedRestriction, Snapshot
-from levada.connectors.lakehouse.storage import Folder, folder_at, is_table_name, store_options
+from levada.connectors.files.pruning import meets
+from levada.connectors.lakehouse.snapshots import DataFile, Draft, NamedRestriction, Snapshot
+from levada.connectors.lakehouse.storage import Folder, folder_at, store_options
 from levada.connectors.object_store.addresses import is_in_store
+from levada.connectors.streams import Restriction
 from levada.errors import LevadaError, UnsupportedError
+from levada.portable.quoting import is_table_name
 
 _SCHEMES = {"s3n": "s3", "gcs": "gs", "wasb": "abfs", "wasbs": "abfss"}
 # Writers keep only the milliseconds of a file's greatest time.
@@ -111,12 +114,21 @@ class DeltaSnapshot(Snapshot):
             return []
         entries = self._actions.select(["path", "size_bytes", *["partition"] * bool(self.partitioning)]).to_pylist()
         return [
-            DataFile(each["path"], tuple(partition_text(each["partition"][name]) for name in self.partitioning), each)
-            for each in entries
+            DataFile(
+                each["path"],
+                tuple(partition_text(each["partition"][name]) for name in self.partitioning),
+                each | {"number": number},
+            )
+            for number, each in enumerate(entries)
         ]
 
     def files(self) -> Sequence[DataFile]:
         return self._files
+
+    def files_for(self, restrictions: Sequence[NamedRestriction]) -> Sequence[DataFile]:
+        """By their partitions alone."""
+        tests = [(name, Restriction(0, *test)) for name, *test in restrictions if name in self.partitioning]  # type: ignore[arg-type]
+        return [each for each in self._files if all(meets(each.entry["partition"][name], test) for name, test in tests)]
 
     @cached_property
     def has_deletion_vectors(self) -> bool:
@@ -157,24 +169,29 @@ class DeltaSnapshot(Snapshot):
         return pa.RecordBatchReader.from_stream(self.table.scan(list(names), predicate or None))
 
     def read(self, file: DataFile, names: Sequence[str]) -> Iterator[Any]:
-        import pyarrow.parquet as pq
+        from levada.connectors.parquet_batches import batches_of, open_parquet
 
-        schema, constants = self.projected(names), file.entry.get("partition", {})
+        schema, constants = self.projected(names), self.partitioning
         with self.folder.open(unquote(file.path)) as stream:
-            # Nanoseconds, the default for Spark's old timestamps, would overflow outside the years 1677 to 2262.
-            parquet = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us", pre_buffer=False)
+            parquet = open_parquet(stream)
             present = {each.lower(): each for each in parquet.schema_arrow.names}
             stored = {
                 each: present[each.lower()] for each in names if each not in constants and each.lower() in present
             }
-            for batch in parquet.iter_batches(BATCH_ROWS, columns=list(stored.values())):
+            for batch in batches_of(parquet, list(stored.values())):
                 arrays = [
                     batch[stored[each.name]].cast(each.type)
                     if each.name in stored
-                    else pa.repeat(pa.scalar(constants.get(each.name), each.type), batch.num_rows)
+                    else self._constant(file, each, batch.num_rows)
                     for each in schema
                 ]
                 yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+    def _constant(self, file: DataFile, field: Any, count: int) -> Any:
+        """A column that is not in the file: its partition's value, or null."""
+        if field.name not in self.partitioning:
+            return pa.nulls(count, field.type)
+        return pa.repeat(self._actions["partition"][file.entry["number"]][field.name].cast(field.type), count)
 
 
 def _predicate(name: str, operator: str, values: tuple[Any, ...]) -> str | None:

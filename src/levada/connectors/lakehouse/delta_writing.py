@@ -27,6 +27,8 @@ from levada.errors import LevadaError, UnsupportedError
 from levada.portable.publishing.datasets import DEFAULT_PARTITION, escape_partition
 
 _CHECKPOINT_INTERVAL = 10
+_DICTIONARY_BYTES = 2**18
+"""At the usual 1 MB, most of the time goes on dictionaries that are given up."""
 _IMPLIED_FEATURES = {
     2: ("appendOnly", "invariants"),
     3: ("checkConstraints",),
@@ -201,8 +203,13 @@ class _DeltaFile(OpenFile):
         self.path = quote(self._name, safe="/=")
         self._draft = folder.draft_of(self._name)
         self._footers: list[Any] = []
-        self._writer = pq.ParquetWriter(
-            pa.OSFile(self._draft, "wb"), schema, store_schema=False, metadata_collector=self._footers
+        self._stream = pa.OSFile(self._draft, "wb")
+        self._writer: Any = pq.ParquetWriter(
+            self._stream,
+            schema,
+            store_schema=False,
+            metadata_collector=self._footers,
+            dictionary_pagesize_limit=_DICTIONARY_BYTES,
         )
 
     def write(self, table: Any) -> int:
@@ -211,14 +218,15 @@ class _DeltaFile(OpenFile):
 
     def close(self) -> DataFile:
         self._writer.close()
-        self._writer.where.close()
+        self._stream.close()
+        self._writer = None
         entry = {
             "path": self.path,
             "partitionValues": self._partition,
             "size": os.path.getsize(self._draft),
             "modificationTime": _now(),
             "dataChange": True,
-            "stats": statistics_of(self._footers[0], self._schema),
+            "stats": statistics_of(self._footers.pop(), self._schema),
         }
         self._folder.keep(self._draft, self._name)
         return DataFile(self.path, tuple(self._partition.values()), entry)
@@ -226,5 +234,5 @@ class _DeltaFile(OpenFile):
     def discard(self) -> None:
         with contextlib.suppress(Exception):
             self._writer.close()
-        self._writer.where.close()
+        self._stream.close()
         self._folder.remove([self._name])

@@ -18,10 +18,11 @@ from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
 from pyiceberg.table.update import update_table_metadata
 from pyiceberg.utils.config import Config
 
-from levada.connectors.lakehouse.storage import Folder, folder_at, is_table_name, store_options
+from levada.connectors.lakehouse.storage import Folder, folder_at, store_options
 from levada.connectors.object_store.addresses import address_of, is_in_store
 from levada.connectors.object_store.session import current
 from levada.errors import LevadaError, UnsupportedError
+from levada.portable.quoting import is_table_name, table_name_parts
 
 _HINT = "metadata/version-hint.text"
 _NUMBERED = r"v(\d+)(\.gz)?\.metadata\.json"
@@ -53,7 +54,7 @@ def locate(path: str) -> tuple[Any, tuple[str, ...]]:
         is_file = path.endswith(".metadata.json")
         folder, _, name = path.rpartition("/") if is_file else (path, "", "")
         return FolderCatalog(folder_at(folder), path, name), ("table",)
-    parts = [each.strip("`") for each in re.findall(r"`[^`]*`|[^.]+", path)]
+    parts = table_name_parts(path)
     configs, known = current().configs, Config()
     name = str(configs.get("spark.sql.defaultCatalog", "spark_catalog"))
     if len(parts) > 1 and (_from_spark(parts[0], configs) or known.get_catalog_config(parts[0])):

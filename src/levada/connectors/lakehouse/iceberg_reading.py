@@ -10,10 +10,12 @@ import pyarrow as pa
 from pyiceberg import expressions
 from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
 from pyiceberg.io.pyarrow import ArrowScan, _read_all_delete_files, schema_to_pyarrow
+from pyiceberg.manifest import FileFormat
 from pyiceberg.schema import Schema
 
 from levada.connectors.lakehouse.iceberg_catalogs import locate
 from levada.connectors.lakehouse.snapshots import DataFile, Draft, Key, NamedRestriction, Snapshot
+from levada.connectors.parquet_batches import batches_of, open_parquet
 from levada.errors import LevadaError, UnsupportedError, suggestion
 
 STATE_PROPERTY = "levada.state."
@@ -120,23 +122,41 @@ class IcebergSnapshot(Snapshot):
         tasks = [each.entry for each in self._files]
         return None if any(each.delete_files for each in tasks) else sum(each.file.record_count for each in tasks)
 
-    def scan(self, names: Sequence[str], restrictions: Sequence[NamedRestriction]) -> Any:
+    def files_for(self, restrictions: Sequence[NamedRestriction]) -> Sequence[DataFile]:
         # pyiceberg looks a name up among the present columns, where an old snapshot's may mean another.
         present = {each.name: each for each in self.table.schema().fields if "." not in each.name}
         unchanged = {each.name for each in self._columns.fields if present.get(each.name) == each}
         tests = [_condition(*each) for each in restrictions if each[0] in unchanged]
-        files = self._plan(expressions.And(expressions.AlwaysTrue(), *tests)) if tests else self._files
-        batches = (batch for file in files for batch in self.read(file, names))
+        return self._plan(expressions.And(expressions.AlwaysTrue(), *tests)) if tests else self._files
+
+    def scan(self, names: Sequence[str], restrictions: Sequence[NamedRestriction]) -> Any:
+        batches = (batch for file in self.files_for(restrictions) for batch in self.read(file, names))
         return pa.RecordBatchReader.from_batches(self.projected(names), batches)
 
     def read(self, file: DataFile, names: Sequence[str]) -> Iterator[Any]:
-        by_name, io, schema = {each.name: each for each in self._columns.fields}, self.table.io, self.projected(names)
+        io, schema, task = self.table.io, self.projected(names), file.entry
+        if not task.delete_files and task.file.file_format == FileFormat.PARQUET:
+            with io.new_input(file.path).open() as stream:
+                # Most files hold their columns just as the table does, and the library takes long to find that out.
+                if _holds_as_they_are((parquet := open_parquet(stream)).schema_arrow, schema):
+                    for batch in batches_of(parquet, names):
+                        yield batch.cast(schema)
+                    return
+        by_name = {each.name: each for each in self._columns.fields}
         scan = ArrowScan(self.table.metadata, io, Schema(*(by_name[each] for each in names)), expressions.AlwaysTrue())
         # The public calls hold whole files in memory, and read every file ahead of their consumer.
-        for batch in scan._record_batches_from_scan_tasks_and_deletes(
-            [file.entry], _read_all_delete_files(io, [file.entry])
-        ):
+        for batch in scan._record_batches_from_scan_tasks_and_deletes([task], _read_all_delete_files(io, [task])):
             yield batch.cast(schema)
+
+
+def _holds_as_they_are(stored: Any, wanted: Any) -> bool:
+    """Whether a file has each of these columns, none of them nested, under the same name and id and in the same type."""
+
+    def described(field: Any) -> tuple[str, object, str]:
+        return field.name, (field.metadata or {}).get(b"PARQUET:field_id"), str(field.type).removeprefix("large_")
+
+    is_flat = not any(each.type.num_fields or "." in each.name for each in wanted)
+    return is_flat and set(map(described, wanted)) <= set(map(described, stored))
 
 
 def _condition(name: str, operator: str, values: tuple[Any, ...]) -> Any:

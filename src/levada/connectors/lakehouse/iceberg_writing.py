@@ -16,7 +16,6 @@ from pyiceberg.schema import assign_fresh_schema_ids, sanitize_column_names
 from pyiceberg.table import Table
 from pyiceberg.table.locations import load_location_provider
 from pyiceberg.transforms import parse_transform
-from pyiceberg.typedef import Record
 
 from levada.connectors.files.listing import is_remote
 from levada.connectors.lakehouse.iceberg import partition_field
@@ -71,6 +70,8 @@ class IcebergDraft(Draft):
         self._transaction, self._metadata = transaction, transaction.table_metadata
         self.schema, self.partitioning = schema_to_pyarrow(self._metadata.schema()), partitioning_of(self._metadata)
         self._keys: dict[Key, PartitionKey] = {}
+        self._stored_columns = sanitize_column_names(self._metadata.schema())
+        self._stored_schema = schema_to_pyarrow(self._stored_columns)
         if not (self._folders or is_remote(self._metadata.location)):
             self._folders.append(folder_at(self._metadata.location))
 
@@ -150,7 +151,10 @@ class IcebergDraft(Draft):
             # Folders made this way are known, and so can be removed if nothing comes of the run.
             if path.startswith(f"{metadata.location}/"):
                 folder.draft_of(path[len(metadata.location) + 1 :])
-        return _IcebergFile(self._transaction._table.io, metadata, path, key, partition.partition)
+        io = self._transaction._table.io
+        writer = ParquetFormatWriter(io.new_output(path), self._stored_columns, metadata.properties)
+        place = {"file_path": path, "partition": partition.partition, "spec_id": metadata.default_spec_id}
+        return _IcebergFile(io, writer, self._stored_schema, key, place)
 
     def commit(self, added: Sequence[DataFile], removed: Sequence[DataFile], states: Mapping[str, str]) -> None:
         transaction = self._transaction
@@ -173,11 +177,10 @@ class IcebergDraft(Draft):
 
 
 class _IcebergFile(OpenFile):
-    def __init__(self, io: Any, metadata: Any, path: str, key: Key, partition: Record) -> None:
-        self.path, self._io, self._key, self._partition, self._spec = path, io, key, partition, metadata.default_spec_id
-        columns = sanitize_column_names(metadata.schema())
-        self._schema = schema_to_pyarrow(columns)
-        self._writer = ParquetFormatWriter(io.new_output(path), columns, metadata.properties)
+    def __init__(self, io: Any, writer: Any, schema: Any, key: Key, place: dict[str, Any]) -> None:
+        """`place` is what its entry in a manifest says of where it belongs."""
+        self.path, self._io, self._writer, self._schema = place["file_path"], io, writer, schema
+        self._key, self._place = key, place
 
     def write(self, table: Any) -> int:
         # Only the names can differ.
@@ -186,17 +189,17 @@ class _IcebergFile(OpenFile):
             for values, field in zip(table.columns, self._schema, strict=True)
         ]
         self._writer.write(pa.Table.from_arrays(arrays, schema=self._schema))
-        return int(self._writer._fos.tell())  # type: ignore[union-attr]
+        return int(self._writer._fos.tell())
 
     def close(self) -> DataFile:
         statistics = self._writer.close().to_serialized_dict()
+        # It holds on to a buffer of a megabyte.
+        self._writer = None
         entry = manifest.DataFile.from_args(
             content=manifest.DataFileContent.DATA,
-            file_path=self.path,
             file_format=manifest.FileFormat.PARQUET,
-            partition=self._partition,
             file_size_in_bytes=len(self._io.new_input(self.path)),
-            spec_id=self._spec,
+            **self._place,
             **statistics,
         )
         return DataFile(self.path, self._key, entry)

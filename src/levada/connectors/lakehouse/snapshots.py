@@ -13,7 +13,6 @@ Key = tuple[Any, ...]
 """Equal for the files of one partition, and empty where there are no partitions."""
 NamedRestriction = tuple[str, str, tuple[Any, ...]]
 """A column's name, then an operator and values as in `Restriction`."""
-BATCH_ROWS = 65_536
 
 
 class DataFile(NamedTuple):
@@ -59,6 +58,10 @@ class Snapshot:
     is_latest: bool = True
 
     def files(self) -> Sequence[DataFile]:
+        raise NotImplementedError
+
+    def files_for(self, restrictions: Sequence[NamedRestriction]) -> Sequence[DataFile]:
+        """At least those of `files` that hold a row which meets all of these."""
         raise NotImplementedError
 
     def read(self, file: DataFile, names: Sequence[str]) -> Iterator[Any]:

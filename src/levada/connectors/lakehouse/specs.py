@@ -14,7 +14,6 @@ from levada.connectors.files.table import refuse_rejects
 from levada.connectors.lakehouse.native import NativeDelivery, is_native, native_table
 from levada.connectors.lakehouse.reading import SnapshotRows
 from levada.connectors.lakehouse.snapshots import Snapshot, explained
-from levada.connectors.lakehouse.storage import is_table_name
 from levada.connectors.merging.lowering import counted, without_repeats
 from levada.connectors.merging.statement import RETIRED_OPTIONS, Actions, Keys, On, check_merge, statement_of
 from levada.connectors.object_store.session import current
@@ -24,7 +23,7 @@ from levada.connectors.tables import NoFilesError, Reading, Table, table_of
 from levada.errors import LevadaError, install_hint
 from levada.plan.graph import inputs_first
 from levada.plan.nodes import Node, Scan
-from levada.portable.quoting import spark_name
+from levada.portable.quoting import is_table_name, spark_name
 from levada.pycode import Code, Invoke, invoke
 from levada.spec import Sql
 from levada.sql.types import Field

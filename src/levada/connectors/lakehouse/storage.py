@@ -14,18 +14,13 @@ from levada.connectors.files.listing import is_remote, local_path
 from levada.connectors.object_store.addresses import address_of, is_in_store
 from levada.connectors.object_store.session import current
 from levada.errors import LevadaError, UnsupportedError
-from levada.portable.publishing.files import LocalFiles, sync_to_disk
+from levada.portable.publishing.files import LocalFiles, sync_all_to_disk, sync_to_disk
 
 _OURS = r"(.*/)?(levada-[0-9a-f-]+\.\w+|\.DS_Store|Thumbs\.db)|_levada/.*|metadata/(snap-)?[0-9a-f-]+(-m\d+)?\.avro"
 
 
 def data_file_name() -> str:
     return f"levada-{os.urandom(16).hex()}.parquet"
-
-
-def is_table_name(path: str) -> bool:
-    """Sparquet's rule: a dot, and no slash or colon."""
-    return "." in path and not set(path) & set("/:")
 
 
 def folder_at(path: str) -> Folder:
@@ -56,6 +51,7 @@ class Folder:
     def __init__(self, address: str) -> None:
         self.address = address
         self._made: set[str] = set()
+        self._unsynced: list[str] = []
 
     def names(self, within: str = "") -> list[str]:
         return LocalFiles().names(f"{self.address}/{within}".rstrip("/"))
@@ -75,6 +71,8 @@ class Folder:
 
     def create(self, name: str, text: str) -> bool:
         """Put a whole file in place, unless there is one. This is the moment of a commit."""
+        sync_all_to_disk(self._unsynced)
+        self._unsynced = []
         staged = self._beside(name, text)
         try:
             os.link(staged, f"{self.address}/{name}")
@@ -105,7 +103,7 @@ class Folder:
         return path
 
     def keep(self, draft: str, name: str) -> None:
-        sync_to_disk(draft)
+        self._unsynced.append(draft)
 
     def remove(self, names: Sequence[str]) -> None:
         for name in names:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from levada.connectors.lakehouse.snapshots import DataFile, Draft, Key, OpenFile
@@ -65,14 +66,21 @@ class FileWriter:
             self._flush(key)
 
     def _by_partition(self, table: Any) -> list[tuple[Key, Any]]:
-        values = {str(at): each for at, each in enumerate(self._draft.partition_values(table))}
-        if not values:
+        if not (values := self._draft.partition_values(table)):
             return [(self._draft.key(()), table)]
-        numbered = pa.table({**values, "row": pa.arange(0, table.num_rows)})
-        groups = numbered.group_by(list(values), use_threads=False).aggregate([("row", "list")])
-        keys = map(self._draft.key, zip(*(groups[each].to_pylist() for each in values), strict=True))
+        # Arrow's own grouping would first import pandas.
+        codes = np.zeros(table.num_rows, np.int64)
+        for each in values:
+            whole = each if isinstance(each, pa.Array) else each.combine_chunks()
+            encoded = whole.dictionary_encode(null_encoding="encode")
+            codes = np.unique(codes * len(encoded.dictionary) + encoded.indices.to_numpy(), return_inverse=True)[1]
+        order = np.argsort(codes, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
         table = table.combine_chunks()
-        return [(key, table.take(rows.values)) for key, rows in zip(keys, groups["row_list"], strict=True)]
+        return [
+            (self._draft.key([each[int(rows[0])].as_py() for each in values]), table.take(_as_arrow(rows)))
+            for rows in groups
+        ]
 
     def _flush(self, key: Key) -> None:
         del self._sizes[key]
@@ -92,3 +100,7 @@ class FileWriter:
             self._files[key] = file
         else:
             self.written.append(file.close())
+
+
+def _as_arrow(numbers: Any) -> Any:
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(numbers)])

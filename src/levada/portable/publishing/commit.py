@@ -296,7 +296,7 @@ class Commit:
 
 
 def _changed_folder(names: Iterable[str]) -> str | None:
-    """The deepest folder that holds all of these that readers see, as a prefix of names. None if they see one at most."""
+    """The deepest folder around those of these files that readers see, as a prefix. None if they see one at most."""
     seen = [name for name in names if not is_hidden(name)]
     if len(seen) < 2:
         return None

@@ -27,7 +27,7 @@ from levada.portable.publishing.single_file import is_set
 from levada.portable.quoting import backticked
 from levada.portable.refusal import RefusalError
 from levada.portable.spark.places import FILE_ADDRESS, ROW_ORDINAL, file_address, placed
-from levada.portable.spark.reading import _FLAW, _LISTING_OPTIONS, _RAW, _located, _no_glob, typed
+from levada.portable.spark.reading import RAW_RECORD, ROW_FLAW, listing_options, located_paths, typed, without_glob
 
 _HEADER_LINES = 200
 _JAVA_CHARSETS = {
@@ -42,8 +42,9 @@ _JAVA_CHARSETS = {
 
 
 def csv_files(spark: Any, paths: Sequence[str], options: dict[str, Any]) -> list[str]:
-    listing = {key: value for key, value in options.items() if key.lower() in _LISTING_OPTIONS}
-    return sorted(spark.read.options(**listing).text(_located(spark, paths)).inputFiles(), key=unquote)
+    return sorted(
+        spark.read.options(**listing_options(options)).text(located_paths(spark, paths)).inputFiles(), key=unquote
+    )
 
 
 def first_bytes(spark: Any, file: str, lines: int) -> bytes:
@@ -53,7 +54,7 @@ def first_bytes(spark: Any, file: str, lines: int) -> bytes:
         with open(path, "rb") as stream:
             start = b"".join(itertools.islice(iter(lambda: stream.readline(2**24), b""), lines))
     else:
-        text = spark.read.text(_no_glob(unquote(file)), lineSep="\n").select(F.col("value").cast("binary"))
+        text = spark.read.text(without_glob(unquote(file)), lineSep="\n").select(F.col("value").cast("binary"))
         start = b"".join(bytes(row[0]) + b"\n" for row in text.take(lines))
     # In UTF-16 a line break has a second byte.
     is_wide = b"\0" in start[:4096]
@@ -96,7 +97,7 @@ def read_csv(
     settings = {"header": True, "escape": '"', "multiline": True, **given, "nullvalue": "\0", "inferschema": False}
     encoding = codecs.lookup(given.get("encoding", "utf-8")).name
     settings["encoding"] = _JAVA_CHARSETS.get(encoding) or given.get("encoding", "UTF-8")
-    has_header, places, files = is_set(settings["header"]), _located(spark, paths), csv_files(spark, paths, given)
+    has_header, places, files = is_set(settings["header"]), located_paths(spark, paths), csv_files(spark, paths, given)
     is_cut = bool(skipped or units or footer)
     with ThreadPoolExecutor(8) as pool:
         starts = list(pool.map(lambda file: _table_start(spark, file, given, skipped), files))
@@ -111,13 +112,13 @@ def read_csv(
     frames = []
     for (above, header), members in groups.items():
         base = {"basepath": places[0]} if len(groups) > 1 and len(places) == 1 and "*" not in places[0] else {}
-        own = {"header": has_header and not is_cut, "columnNameOfCorruptRecord": _RAW, "enforceschema": True}
-        reader = spark.read.schema(", ".join(f"{backticked(name)} string" for name in (*header, _RAW)))
+        own = {"header": has_header and not is_cut, "columnNameOfCorruptRecord": RAW_RECORD, "enforceschema": True}
+        reader = spark.read.schema(", ".join(f"{backticked(name)} string" for name in (*header, RAW_RECORD)))
         frame = reader.options(**{**base, **settings, **own}).csv(
-            [_no_glob(unquote(each)) for each in members] if len(groups) > 1 else places
+            [without_glob(unquote(each)) for each in members] if len(groups) > 1 else places
         )
         flaw = _record_flaw(header, padded, [name for name in empty if name in header])
-        frame = frame.select("*", file_address(), flaw.alias(_FLAW)).drop(*empty)
+        frame = frame.select("*", file_address(), flaw.alias(ROW_FLAW)).drop(*empty)
         frames.append(_without_ends(placed(frame, files), above + has_header + units, footer) if is_cut else frame)
     frame = functools.reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
     if null_text:
@@ -130,7 +131,9 @@ def read_csv(
 
 def _record_flaw(names: Sequence[str], may_be_short: bool, empty: Sequence[str]) -> Any:
     is_short = F.col(backticked(names[-1])).isNull() if may_be_short else F.lit(False)
-    is_ragged = (F.col(_RAW).isNotNull() & ~is_short) | (F.concat_ws("", F.lit(""), *map(backticked, empty)) != "")
+    is_ragged = (F.col(RAW_RECORD).isNotNull() & ~is_short) | (
+        F.concat_ws("", F.lit(""), *map(backticked, empty)) != ""
+    )
     is_garbled = F.concat_ws("", *map(backticked, names)).contains("\ufffd")
     flaw = F.when(is_ragged, f"the record does not have {len(names) - len(empty)} field(s)")
     return flaw.when(is_garbled, "the text is not in the stated encoding")

@@ -18,9 +18,9 @@ from levada.portable.formats.workbooks import Workbook, is_lock_file
 from levada.portable.publishing.datasets import DEFAULT_PARTITION, escape_partition
 from levada.portable.quoting import backticked
 from levada.portable.spark.files import SparkFiles
-from levada.portable.spark.formats import _listed
+from levada.portable.spark.formats import listed_files
 from levada.portable.spark.places import FILE_ADDRESS, FILE_PATH, ROW_ORDINAL, file_address
-from levada.portable.spark.reading import _FLAW, _RAW, _located, typed
+from levada.portable.spark.reading import RAW_RECORD, ROW_FLAW, located_paths, typed
 
 _SHEET_BATCH_ROWS = 10_000
 # Marks a cell that held a number, whose point is no mark of thousands.
@@ -34,14 +34,14 @@ def _with_address(frame: Any) -> Any:
 def read_binary(
     spark: Any, paths: Sequence[str], schema: dict[str, str] | None, options: dict[str, Any], **checks: Any
 ) -> Any:
-    files = spark.read.format("binaryFile").options(**options).load(_located(spark, paths))
+    files = spark.read.format("binaryFile").options(**options).load(located_paths(spark, paths))
     return typed(_with_address(files), schema, {}, **checks)
 
 
 def read_orc(
     spark: Any, paths: Sequence[str], schema: dict[str, str] | None, options: dict[str, Any], **checks: Any
 ) -> Any:
-    rows = spark.read.options(**{**options, "mergeSchema": True}).orc(_located(spark, paths))
+    rows = spark.read.options(**{**options, "mergeSchema": True}).orc(located_paths(spark, paths))
     return typed(_with_address(rows), schema, {}, **checks)
 
 
@@ -63,7 +63,13 @@ def _workbook_rows(file: Any, names: Sequence[str], options: dict[str, Any]) -> 
                 for at in respelled:
                     texts[at] = _REAL_NUMBER + cell_text(cells[at]) if type(cells[at]) is float else texts[at]
                 row = {a: b for a, b, unnamed in zip(sheet.names, texts, sheet.unnamed) if b is not None or not unnamed}
-                yield {**row, **added, FILE_ADDRESS: f"{sheet.label}:{line}", _FLAW: block.flaws.get(line), _RAW: None}
+                yield {
+                    **row,
+                    **added,
+                    FILE_ADDRESS: f"{sheet.label}:{line}",
+                    ROW_FLAW: block.flaws.get(line),
+                    RAW_RECORD: None,
+                }
 
 
 def read_excel(
@@ -71,7 +77,7 @@ def read_excel(
 ) -> Any:
     """Needs python-calamine on the driver. The option `standard` has SQL that respells a column's text."""
     given = {"standard": {}, **{key.lower(): value for key, value in options.items()}}
-    files = _listed(spark, "binaryFile", paths, options)
+    files = listed_files(spark, "binaryFile", paths, options)
     folders = files.columns[4:]
     added = set(map(str.lower, [*folders, given.get("sheetcolumn", "")]))
     own = [each for each in schema or () if each.lower() not in added]
@@ -84,7 +90,9 @@ def read_excel(
             row[ROW_ORDINAL] = str(len(rows))
             names.update((each.lower(), names.get(each.lower(), each)) for each in row)
             rows.append({name.lower(): text for name, text in row.items()})
-    names = names or {each.lower(): each for each in (*(schema or ()), FILE_ADDRESS, FILE_PATH, ROW_ORDINAL, _RAW)}
+    names = names or {
+        each.lower(): each for each in (*(schema or ()), FILE_ADDRESS, FILE_PATH, ROW_ORDINAL, RAW_RECORD)
+    }
     described = ", ".join(f"{backticked(each)} string" for each in names.values())
     frame = spark.createDataFrame([tuple(map(row.get, names)) for row in rows], described)
     frame = frame.withColumn(ROW_ORDINAL, F.col(ROW_ORDINAL).cast("bigint"))

@@ -29,6 +29,11 @@ def runs_here(spark: Any) -> bool:
     return not is_connect(spark) and spark.sparkContext.master.startswith("local") and default_scheme(spark) == "file"
 
 
+def with_three_slashes(url: str) -> str:
+    """Hadoop writes one where a URL has no host."""
+    return re.sub(r"^([\w+.-]+):/(?!/)", r"\1:///", url)
+
+
 class HadoopFiles:
     """Has no way to swap folders, so a commit moves file by file, under the journal."""
 
@@ -45,7 +50,7 @@ class HadoopFiles:
 
     def resolve(self, path: str) -> str:
         system, place = self._open(path)
-        return re.sub(r"^([\w+.-]+):/(?!/)", r"\1:///", system.makeQualified(place).toString())
+        return with_three_slashes(system.makeQualified(place).toString())
 
     def exists(self, path: str) -> bool:
         system, place = self._open(path)

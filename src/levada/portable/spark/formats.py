@@ -23,16 +23,15 @@ from levada.portable.quoting import backticked
 from levada.portable.refusal import RefusalError
 from levada.portable.spark.files import SparkFiles
 from levada.portable.spark.places import FILE_ADDRESS, file_address, placed, without_first_lines
-from levada.portable.spark.reading import _FLAW, _LISTING_OPTIONS, _RAW, _located, typed
+from levada.portable.spark.reading import RAW_RECORD, ROW_FLAW, listing_options, located_paths, typed
 from levada.portable.spark.writing import as_url, write_files
 
 _BINARY_FILE_COLUMNS = ("path", "modificationTime", "length", "content")
 _LONGEST_AVRO_HEADER = 4 * 2**20
 
 
-def _listed(spark: Any, file_format: str, paths: Sequence[str], options: dict[str, Any], **more: Any) -> Any:
-    listing = {key: value for key, value in options.items() if key.lower() in _LISTING_OPTIONS}
-    return spark.read.format(file_format).options(**listing, **more).load(_located(spark, paths))
+def listed_files(spark: Any, file_format: str, paths: Sequence[str], options: dict[str, Any], **more: Any) -> Any:
+    return spark.read.format(file_format).options(**listing_options(options), **more).load(located_paths(spark, paths))
 
 
 def _with_extension(spark: Any, folder: str, extension: str) -> None:
@@ -50,9 +49,9 @@ def read_fixed(
     spark: Any, paths: Sequence[str], schema: dict[str, str] | None, options: dict[str, Any], **checks: Any
 ) -> Any:
     """The options `is_row`, `columns` and `misfit` are SQL over a line. The last says why its length is wrong."""
-    frame = _listed(spark, "text", paths, options)
+    frame = listed_files(spark, "text", paths, options)
     folders = frame.columns[1:]
-    line = F.decode(F.col("value").cast("binary"), options["encoding"]).alias(_RAW)
+    line = F.decode(F.col("value").cast("binary"), options["encoding"]).alias(RAW_RECORD)
     frame = frame.select(*map(backticked, folders), line, file_address())
     if options.get("header"):
         frame = without_first_lines(frame)
@@ -63,7 +62,7 @@ def read_fixed(
         f"{text} AS {backticked(name)}" for name, text in options["columns"].items() if name.lower() not in in_folders
     ]
     own = [name for name in frame.columns if name.startswith("_levada")]
-    kept = [*map(backticked, folders), *own, f"{options['misfit']} AS {_FLAW}"]
+    kept = [*map(backticked, folders), *own, f"{options['misfit']} AS {ROW_FLAW}"]
     frame = frame.filter(options["is_row"]).selectExpr(*texts, *kept)
     return typed(frame, schema, {key.lower(): value for key, value in options.items()}, **checks)
 
@@ -110,7 +109,7 @@ def read_avro(
     """Files are merged by field name. Without Spark's Avro jar, each file is decoded whole in a Python worker."""
     from levada.portable.formats.avro_container import read_avro_header
 
-    files = _listed(spark, "binaryFile", paths, options)
+    files = listed_files(spark, "binaryFile", paths, options)
     groups = collections.defaultdict(list)
     for address, start in _avro_starts(files):
         try:
@@ -123,7 +122,7 @@ def read_avro(
     for described, members in groups.items():
         chosen = F.col("_metadata.file_path").isin(members) if len(groups) > 1 else F.lit(True)
         if has_jar:
-            frames.append(_listed(spark, "avro", paths, options, avroSchema=described).filter(chosen))
+            frames.append(listed_files(spark, "avro", paths, options, avroSchema=described).filter(chosen))
             frames[-1] = frames[-1].select("*", file_address())
         else:
             frames.append(_decoded(files.filter(chosen), json.loads(described)))

@@ -15,8 +15,8 @@ from levada.portable.publishing.increments import END_BYTES, FileProgress, ends_
 from levada.portable.publishing.states import StoredState, folder_state, state_file_name, state_name_in
 from levada.portable.quoting import spark_literal
 from levada.portable.refusal import RefusalError
-from levada.portable.spark.files import SparkFiles
-from levada.portable.spark.reading import _LISTING_OPTIONS, _located, _no_glob
+from levada.portable.spark.files import SparkFiles, with_three_slashes
+from levada.portable.spark.reading import listing_options, located_paths, without_glob
 
 
 class States:
@@ -69,8 +69,7 @@ class UnloadedFiles:
 
     def __init__(self, spark: Any, stored: StoredState, paths: Sequence[str], options: dict[str, Any]) -> None:
         self._spark, self._files = spark, SparkFiles(spark)
-        listing = {key: value for key, value in options.items() if key.lower() in _LISTING_OPTIONS}
-        found = spark.read.options(**listing).format("binaryFile").load(_located(spark, paths))
+        found = spark.read.options(**listing_options(options)).format("binaryFile").load(located_paths(spark, paths))
         rows = found.selectExpr("path", "length", "unix_micros(modificationTime) * 1000").collect()
         self._stamps = {_spelled(path): [size, time] for path, size, time in rows}
         if not self._stamps:
@@ -115,7 +114,7 @@ class UnloadedFiles:
     ) -> Any:
         chosen = [*self.progress.new] or sorted(self._stamps)[-1:]
         # A local path that exists is escaped by the reader.
-        paths = [_no_glob(each) if "://" in each else each for each in chosen]
+        paths = [without_glob(each) if "://" in each else each for each in chosen]
         has_base = "basepath" in map(str.lower, options)
         frame = reader(spark, paths, schema, options if has_base else {**self._options, **options}, *more, **checks)
         return frame if self.progress.new else frame.limit(0)
@@ -123,7 +122,7 @@ class UnloadedFiles:
 
 def _spelled(path: str) -> str:
     """As `SparkFiles.resolve` spells it."""
-    return re.sub(r"^([\w+.-]+):/(?!/)", r"\1:///", re.sub(r"^file:(//)?", "", path))
+    return with_three_slashes(re.sub(r"^file:(//)?", "", path))
 
 
 def text_as_sql(text: str | None) -> SqlFragment:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark.sql import functions as F
 
-from levada.portable.quoting import backticked, spark_name
+from levada.portable.quoting import backticked, is_table_name, spark_name, table_name_parts
 from levada.portable.refusal import RefusalError
 from levada.portable.spark.files import SparkFiles
 
@@ -19,19 +19,15 @@ _NO_LAKE_TABLE = (
 )
 
 
-def _is_lake_name(path: str) -> bool:
-    return "." in path and not set(path) & set("/:")
-
-
 def _lake_name(path: str) -> str:
-    return ".".join(spark_name(each.strip("`")) for each in re.findall(r"`[^`]*`|[^.]+", path))
+    return ".".join(map(spark_name, table_name_parts(path)))
 
 
 def read_lake_table(spark: Any, table_format: str, path: str, options: dict[str, Any], if_absent: str = "") -> Any:
     """`if_absent` is the schema of the empty frame that stands for a missing table."""
     reader = spark.read.format(table_format).options(**options)
     try:
-        frame = reader.table(_lake_name(path)) if _is_lake_name(path) else reader.load(SparkFiles(spark).resolve(path))
+        frame = reader.table(_lake_name(path)) if is_table_name(path) else reader.load(SparkFiles(spark).resolve(path))
         # Spark Connect looks at the table only when it is asked for the columns.
         return frame.toDF(*frame.columns)
     except Exception as error:
@@ -46,7 +42,7 @@ class LakeTableWrites:
     joins_commit = False
 
     def __init__(self, spark: Any, table_format: str, path: str) -> None:
-        self._spark, self._format, self._is_named = spark, table_format, _is_lake_name(path)
+        self._spark, self._format, self._is_named = spark, table_format, is_table_name(path)
         self._path = _lake_name(path) if self._is_named else SparkFiles(spark).resolve(path)
         self._staged: list[tuple[Any, ...]] = []
         self._exists = self._is_there()

@@ -22,42 +22,46 @@ from levada.portable.spark.files import default_scheme
 from levada.portable.spark.places import FILE_PATH, ROW_ORDINAL, file_address, placed, without_first_lines
 from levada.portable.undeclared import UNDECLARED, packed_columns
 
-_RAW, _FLAW = "_levada_raw", "_levada_flaw"
+RAW_RECORD, ROW_FLAW = "_levada_raw", "_levada_flaw"
 _PLAIN_NUMBER = r"^([+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?|NaN|[+-]?Inf(inity)?)$"
 _LISTING_OPTIONS = ("pathglobfilter", "recursivefilelookup", "basepath")
 
 
-def _no_glob(path: str) -> str:
+def listing_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key.lower() in _LISTING_OPTIONS}
+
+
+def without_glob(path: str) -> str:
     return re.sub(r"[][*?{}\\]", r"\\\g<0>", path)
 
 
-def _located(spark: Any, paths: Sequence[str]) -> list[str]:
+def located_paths(spark: Any, paths: Sequence[str]) -> list[str]:
     """Spark takes a relative path from where its JVM started, and every path for a glob."""
     if default_scheme(spark) != "file":
         return list(paths)
     local = [each if re.match(r"\w+:/", each) else os.path.abspath(os.path.expanduser(each)) for each in paths]
-    return [_no_glob(each) if os.path.exists(each) else each for each in local]
+    return [without_glob(each) if os.path.exists(each) else each for each in local]
 
 
 def read_json(
     spark: Any, paths: Sequence[str], schema: dict[str, str] | None, options: dict[str, Any], **checks: Any
 ) -> Any:
-    places = _located(spark, paths)
+    places = located_paths(spark, paths)
     if schema is None or not (checks.get("verified") or checks.get("rejects")):
         inferred = spark.read.options(**{**options, "mode": "FAILFAST"}).json(places)
         if schema is None:
             return inferred
         _refuse_new_columns(inferred.columns, schema)
     fields = ", ".join(f"{backticked(name)} {kind if '<' in kind else 'string'}" for name, kind in schema.items())
-    reader = spark.read.schema(f"{fields}, {_RAW} string").options(
-        **{**options, "mode": "PERMISSIVE", "columnNameOfCorruptRecord": _RAW}
+    reader = spark.read.schema(f"{fields}, {RAW_RECORD} string").options(
+        **{**options, "mode": "PERMISSIVE", "columnNameOfCorruptRecord": RAW_RECORD}
     )
-    flaw = F.when(F.col(_RAW).isNotNull(), "the record is not a JSON object with the expected fields")
+    flaw = F.when(F.col(RAW_RECORD).isNotNull(), "the record is not a JSON object with the expected fields")
     # Spark refuses a query that reads nothing but the corrupt record.
     frame = reader.json(places).select(
         "*",
         file_address(),
-        F.when(F.col(backticked(next(iter(schema)))).isNull() | flaw.isNotNull(), flaw).alias(_FLAW),
+        F.when(F.col(backticked(next(iter(schema)))).isNull() | flaw.isNotNull(), flaw).alias(ROW_FLAW),
     )
     return typed(frame, schema, {key.lower(): value for key, value in options.items()}, **checks)
 
@@ -66,7 +70,10 @@ def read_parquet(
     spark: Any, paths: Sequence[str], schema: dict[str, str] | None, options: dict[str, Any], **checks: Any
 ) -> Any:
     return typed(
-        spark.read.options(**{**options, "mergeSchema": True}).parquet(*_located(spark, paths)), schema, {}, **checks
+        spark.read.options(**{**options, "mergeSchema": True}).parquet(*located_paths(spark, paths)),
+        schema,
+        {},
+        **checks,
     )
 
 
@@ -76,7 +83,7 @@ def read_text(
     settings = {key.lower(): value for key, value in options.items()}
     encoding = codecs.lookup(settings.pop("encoding", "utf-8")).name
     has_header = is_set(settings.pop("header", False))
-    frame = spark.read.options(**settings).format("text").load(_located(spark, paths)).select("*", file_address())
+    frame = spark.read.options(**settings).format("text").load(located_paths(spark, paths)).select("*", file_address())
     frame = without_first_lines(frame) if has_header else frame
     if encoding != "utf-8":
         if "\n".encode(encoding) != b"\n":
@@ -90,7 +97,7 @@ def present_paths(spark: Any, paths: Sequence[str]) -> list[str]:
 
     def is_present(path: str) -> bool:
         try:
-            spark.read.format("binaryFile").load(_located(spark, [path])).inputFiles()
+            spark.read.format("binaryFile").load(located_paths(spark, [path])).inputFiles()
         except Exception as error:
             if "Path does not exist" not in str(error):
                 raise
@@ -128,7 +135,7 @@ def _refuse_new_columns(present: Sequence[str], schema: dict[str, str]) -> None:
         )
 
 
-def _as_type(name: str, stored: str, kind: str, options: dict[str, Any], guessed: bool) -> tuple[str, str]:
+def as_type_sql(name: str, stored: str, kind: str, options: dict[str, Any], guessed: bool) -> tuple[str, str]:
     """SQL for a column as its type, and for whether that changes or loses its value."""
     value = f"try_cast({name} AS {kind})"
     for option, target in (("dateformat", "date"), ("timestampformat", "timestamp")):
@@ -164,13 +171,13 @@ def typed(
     schema = schema or {name: kind for name, kind in frame.dtypes if not (undeclared or name.startswith("_levada"))}
     if not undeclared:
         _refuse_new_columns(frame.columns, schema)
-    columns, reasons = [], [_FLAW] * (_FLAW in stored)
+    columns, reasons = [], [ROW_FLAW] * (ROW_FLAW in stored)
     for name, kind in schema.items():
         value = quoted = backticked(name)
         if name.lower() not in stored:
             raise RefusalError(f'the data has no column "{name}"')
         if stored[name.lower()] != kind.replace("`", ""):
-            value, changed = _as_type(quoted, stored[name.lower()], kind, options, name in guessed)
+            value, changed = as_type_sql(quoted, stored[name.lower()], kind, options, name in guessed)
             before, after = spark_literal(f'column "{name}": "'), spark_literal(f'" is not a valid {kind}')
             reasons.append(f"IF({changed}, concat({before}, CAST({quoted} AS string), {after}), NULL)")
         columns.append(f"{value} AS {quoted}")
@@ -182,9 +189,13 @@ def typed(
     reason = f"coalesce({', '.join([*reasons, 'CAST(NULL AS string)'])})"
     if rejects:
         fields = ", ".join(f"CAST({backticked(name)} AS string)" for name in schema)
-        raw = f"coalesce({_RAW}, concat_ws({spark_literal(options.get('sep', ','))}, {fields}))"
+        raw = f"coalesce({RAW_RECORD}, concat_ws({spark_literal(options.get('sep', ','))}, {fields}))"
         columns += ["_levada_file AS file", "CAST(NULL AS bigint) AS line", f"{reason} AS reason", f"{raw} AS raw"]
     elif reasons and not verified:
-        place = f"_levada_file, ': ', {reason}, coalesce(concat(': ', {_RAW}), '')" if _RAW in stored else reason
+        place = (
+            f"_levada_file, ': ', {reason}, coalesce(concat(': ', {RAW_RECORD}), '')"
+            if RAW_RECORD in stored
+            else reason
+        )
         frame = frame.filter(f"IF({reason} IS NULL, true, raise_error(concat({place})))")
     return frame.selectExpr(*columns)

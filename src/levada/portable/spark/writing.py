@@ -12,20 +12,15 @@ from pyspark.sql import functions as F
 from levada.portable.formats.compression import compression_of, rewrite_text
 from levada.portable.publishing.commit import Commit
 from levada.portable.publishing.datasets import Combine, Dataset, is_hidden
-from levada.portable.publishing.fitting import matched_positions
+from levada.portable.publishing.fitting import holds_type, matched_positions
 from levada.portable.publishing.single_file import is_set, on_this_disk
 from levada.portable.quoting import backticked
 from levada.portable.refusal import RefusalError
 from levada.portable.spark.files import SparkFiles
+from levada.portable.spark.reading import without_glob
 
 _CSV_DEFAULTS = {"header": True, "escape": '"', "ignoreleadingwhitespace": False, "ignoretrailingwhitespace": False}
 _ISO = "yyyy-MM-dd'T'HH:mm:ss."
-_FITS_IN = {
-    "tinyint": ("smallint", "int", "bigint", "double"),
-    "smallint": ("int", "bigint", "double"),
-    "int": ("bigint", "double"),
-    "float": ("double",),
-}
 
 
 def as_url(path: str) -> str:
@@ -88,24 +83,25 @@ def conformed(
     frame: Any, dataset: Dataset, file_format: str, partition_by: Sequence[str], options: dict[str, Any]
 ) -> Any:
     """`frame` in the column order and types of the files that it will lie beside."""
-    existing = [as_url(each) for each in dataset.data_files().values()][:1]
     settings = {key.lower(): value for key, value in options.items()}
+    may_differ = is_set(settings.get("mergeschema"))
+    existing = [without_glob(as_url(each)) for each in dataset.data_files().values()][: None if may_differ else 1]
     if not existing or file_format not in ("parquet", "orc", "csv") or str(settings.get("header")).lower() == "false":
         return frame
-    there = frame.sparkSession.read.options(**{**_CSV_DEFAULTS, **settings}).format(file_format).load(existing).dtypes
-    ours = {name.lower(): kind for name, kind in frame.dtypes if name.lower() not in map(str.lower, partition_by)}
-    if not there or (is_set(settings.get("mergeschema")) and ours.keys() != {name.lower() for name, _ in there}):
-        return frame
-    matched_positions(list(ours), [name for name, _ in there], dataset.path)
-    for name, kind in there if file_format != "csv" else ():
-        if ours[name.lower()] not in (kind, "void") and kind not in _FITS_IN.get(ours[name.lower()], ()):
-            raise RefusalError(
-                f'column "{name}" is {ours[name.lower()]}, but {kind} in {dataset.path}, which would become unreadable'
-            )
-    columns = [
-        F.col(backticked(name)).cast(kind if file_format != "csv" else ours[name.lower()]).alias(name)
-        for name, kind in there
-    ]
+    found = frame.sparkSession.read.options(**{**_CSV_DEFAULTS, **settings}).format(file_format).load(existing).schema
+    there = {each.name.lower(): each for each in found}
+    own = [each for each in frame.schema if each.name.lower() not in map(str.lower, partition_by)]
+    if there and not may_differ:
+        own = [own[at] for at in matched_positions([each.name for each in own], found.names, dataset.path)]
+    columns = []
+    for field in own:
+        old = there.get(field.name.lower(), field)
+        kind = field.dataType if file_format == "csv" else old.dataType
+        wide, narrow = kind.simpleString(), field.dataType.simpleString()
+        if not holds_type(wide, narrow):
+            message = f'column "{field.name}" is {narrow}, but {wide} in {dataset.path}, which would become unreadable'
+            raise RefusalError(message)
+        columns.append(F.col(backticked(field.name)).cast(kind).alias(old.name))
     return frame.select(*columns, *map(backticked, partition_by))
 
 

@@ -11,7 +11,7 @@ from pyspark.sql.types import ArrayType, MapType, StringType, StructField, Struc
 from levada.portable.quoting import backticked, spark_literal
 from levada.portable.refusal import RefusalError
 from levada.portable.spark.places import file_address
-from levada.portable.spark.reading import _FLAW, _RAW, _as_type, _located, typed
+from levada.portable.spark.reading import RAW_RECORD, ROW_FLAW, as_type_sql, located_paths, typed
 from levada.portable.spark.writing import write_files
 
 
@@ -42,7 +42,7 @@ def _xml_value(text: str, kind: Any, path: str, options: dict[str, Any], guessed
         return f"IF({text} IS NULL, NULL, named_struct({', '.join(members)}))", changes
     if isinstance(kind, (StringType, MapType)):
         return text, {}
-    value, changed = _as_type(text, "string", kind.simpleString(), options, guessed)
+    value, changed = as_type_sql(text, "string", kind.simpleString(), options, guessed)
     return value, {path: changed}
 
 
@@ -58,7 +58,7 @@ def _xml_values(row: Any, options: dict[str, Any], guessed: Sequence[str]) -> tu
 
 def _inferred_xml(reader: Any, places: Sequence[str], options: dict[str, Any]) -> Any:
     """With Spark's types, except for the leaves that they would change."""
-    row = reader.load(places).drop(_RAW).schema
+    row = reader.load(places).drop(RAW_RECORD).schema
     texts = reader.schema(_with_text_leaves(row, bool)).load(places)
     changes = _xml_values(row, options, row.names)[1]
     found = texts.selectExpr("count(1)", *(f"bool_or({each})" for each in changes.values())).first()[1:]
@@ -82,22 +82,22 @@ def _refuse_other_shape(found: Any, expected: Any, name: str) -> None:
 def read_xml(
     spark: Any, paths: Sequence[str], schema: dict[str, str] | None, options: dict[str, Any], **checks: Any
 ) -> Any:
-    places, given = _located(spark, paths), {key.lower(): value for key, value in options.items()}
-    reader = spark.read.format("xml").options(**given, columnNameOfCorruptRecord=_RAW)
+    places, given = located_paths(spark, paths), {key.lower(): value for key, value in options.items()}
+    reader = spark.read.format("xml").options(**given, columnNameOfCorruptRecord=RAW_RECORD)
     if schema is None:
         return _inferred_xml(reader, places, given)
-    found = reader.option("inferSchema", False).load(places).drop(_RAW).schema
+    found = reader.option("inferSchema", False).load(places).drop(RAW_RECORD).schema
     described = ", ".join(f"{backticked(name)} {kind}" for name, kind in schema.items())
     row = spark.createDataFrame([], described).schema
     _refuse_other_shape(found, row, "")
-    texts = reader.schema(_with_text_leaves(row, bool).add(_RAW, "string")).load(places)
+    texts = reader.schema(_with_text_leaves(row, bool).add(RAW_RECORD, "string")).load(places)
     values, changes = _xml_values(row, given, checks.get("guessed", ()))
     # Spark refuses a query that reads nothing but the corrupt record.
-    is_broken = f"{_RAW} IS NOT NULL AND ({backticked(row.names[0])} IS NULL OR {_RAW} <> '')"
+    is_broken = f"{RAW_RECORD} IS NOT NULL AND ({backticked(row.names[0])} IS NULL OR {RAW_RECORD} <> '')"
     reasons = {"the record is not valid XML with the expected fields": is_broken}
     reasons.update({f'"{leaf[1:]}" has a value that does not fit its type': each for leaf, each in changes.items()})
     flaw = " ".join(f"WHEN {test} THEN {spark_literal(reason)}" for reason, test in reasons.items())
-    rows = texts.select(*map(F.expr, values), _RAW, file_address(), F.expr(f"CASE {flaw} END").alias(_FLAW))
+    rows = texts.select(*map(F.expr, values), RAW_RECORD, file_address(), F.expr(f"CASE {flaw} END").alias(ROW_FLAW))
     return typed(rows, schema, given, **checks)
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +16,15 @@ from msgspec import Struct
 import levada.portable
 
 _OWN_IMPORT = re.compile(r"(?m)^ +from levada\..*\n\n?")
-_REACHED_ONLY_WITH = {"SingleFile": "singleFile", "_finish_text": '(?i)"txt"|zst'}
+_REACHED_ONLY_WITH = {
+    "SingleFile": "singleFile",
+    "_finish_text": '(?i)"txt"|zst',
+    "conformed": "append|overwrite_partitions",
+    "_without_ends": '(?i)"skip',
+    "placed": '(?i)ordinal=|file_column=|"skip|"header"',
+    # Only annotations name it.
+    "Files": "(?!)",
+}
 """Large parts that shared code names, each with what a script must say for them to run."""
 _LEFT_OUT = 'class {}:\n    """Left out, since this script never gets here."""'
 
@@ -122,4 +131,10 @@ def support_for(code: str) -> tuple[str, str]:
         for name, (text, _) in library.definitions.items()
         if name in used
     ]
-    return imports, "\n\n\n".join(dict.fromkeys(texts))
+    return imports, _laid_out(list(dict.fromkeys(texts)))
+
+
+def _laid_out(definitions: Sequence[str]) -> str:
+    """Constants that follow each other need no empty lines between them."""
+    runs = itertools.groupby(definitions, lambda text: bool(re.search(r"(?m)^(def|class) ", text)))
+    return "\n\n\n".join(("\n\n\n" if is_block else "\n").join(texts) for is_block, texts in runs)

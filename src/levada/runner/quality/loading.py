@@ -154,7 +154,7 @@ def _move_beside(source: Source, folder: str) -> None:
         return
     options: Any = source.options
     if source.tag in ("delta", "iceberg"):
-        from levada.connectors.lakehouse.storage import is_table_name
+        from levada.portable.quoting import is_table_name
 
         source.path = [each if is_table_name(each) else _beside(each, folder) for each in source.path]
     elif options.lists_files:
