@@ -10,8 +10,8 @@ from pathlib import Path
 from levada.migrate.conversion import convert_job
 from levada.migrate.model import Job as Graph
 from levada.migrate.readers import read_export, read_library
-from levada.migrate.stages.base import NONE, Need, rule
-from levada.migrate.translation.ends import End
+from levada.migrate.stages.base import NONE, keeps_sort, rule
+from levada.migrate.translation.ends import End, source_end
 from levada.migrate.translation.rows import declared_fields
 from tests.migrate.exports import Design, write
 from tests.pipelines import rows_in, unordered
@@ -20,12 +20,12 @@ from tests.pipelines import rows_in, unordered
 @rule("Given", inputs=NONE)
 def _given(stage, pipeline):
     link = stage.outputs[0]
-    end = End(role="source", stage=stage.name, link=link.name, medium="generated", location="", columns=link.columns)
+    end = source_end(link, "generated")
     spec = {"format": "rows", "options": {"values": json.loads(stage.settings.get("values"))}}
     pipeline.send(link, pipeline.source(end, link, spec, declared_fields(link)))
 
 
-@rule("Taken", outputs=NONE, order=lambda link, further: Need.IF_SORTED)
+@rule("Taken", outputs=NONE, order=keeps_sort)
 def _taken(stage, pipeline):
     link = stage.inputs[0]
     end = End(role="target", stage=stage.name, link=link.name, medium="data set", location="", columns=link.columns)

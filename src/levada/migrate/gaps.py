@@ -88,6 +88,10 @@ class GapError(Exception):
         self.opening: Opening | None = None
 
 
+def no_key(what: str = "key") -> GapError:
+    return GapError("setting", "no key", f"the stage has no {what}, so it does not compile")
+
+
 class Gap(Struct, kw_only=True):
     id: str
     """`stage`, `stage/link` or `stage/link/column`: the same whenever the job is converted."""

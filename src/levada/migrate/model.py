@@ -70,6 +70,11 @@ class Link(Struct, kw_only=True, eq=False):
     propagates: bool = False
     """Runtime column propagation: the source stage also passes on the columns that the link does not declare."""
 
+    @property
+    def passes_all(self) -> bool:
+        """Whether columns that the link does not declare flow along it."""
+        return self.propagates or not self.columns
+
     def __repr__(self) -> str:
         return f"Link({self.name})"
 

@@ -9,7 +9,11 @@ from msgspec import Struct, field
 SECRET = "<secret>"
 """Stands where an export holds a literal password or key, which is never read."""
 
-_OFF = frozenset({"", "0", "false", "no", "off"})
+_OFF = frozenset({"", "0", "false", "no", "n", "off", "none", "default", "-1"})
+
+
+def is_on(value: str) -> bool:
+    return value.strip().lower() not in _OFF
 
 
 def setting_name(written: str) -> str:
@@ -37,7 +41,7 @@ class Settings:
         return next((each for each in values if each.strip()), default)
 
     def flag(self, *names: str) -> bool:
-        return self.get(*names).strip().lower() not in _OFF
+        return is_on(self.get(*names))
 
     def under(self, name: str) -> Settings:
         """The children of the first setting of this name."""
@@ -47,7 +51,10 @@ class Settings:
         """These do not affect the rows, and neither do their children."""
         for name in names:
             for each in self.all(name):
-                each.children.ignore(*(child.name for child in each.children.entries))
+                each.children.ignore_all()
+
+    def ignore_all(self) -> None:
+        self.ignore(*{each.name for each in self.entries})
 
     def unread(self) -> Iterator[tuple[str, Setting]]:
         """Each setting that nothing asked for, with its path."""

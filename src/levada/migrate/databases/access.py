@@ -6,12 +6,11 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from levada.migrate.databases.connections import connection_of, layers_of, vendor_of
-from levada.migrate.databases.properties import is_on
 from levada.migrate.databases.sql_text import read_beside, stated_sql, template, tidied, tolerant
 from levada.migrate.databases.vendors import family_of
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage
-from levada.migrate.settings import Settings
+from levada.migrate.settings import Settings, is_on
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline

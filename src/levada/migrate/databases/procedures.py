@@ -13,7 +13,7 @@ from levada.migrate.databases.writing import Write
 from levada.migrate.expressions import assign
 from levada.migrate.expressions.values import literal
 from levada.migrate.model import Type
-from levada.migrate.translation.ends import End
+from levada.migrate.translation.ends import source_end
 from levada.migrate.translation.rows import Field
 
 _CALLS = ("procedurecallsyntax", "callsyntax", "callstatement")
@@ -47,7 +47,7 @@ class CallOnce(Read):
         options = self.options() | {"query": f"SELECT 1 AS called{self.vendor.one_row}"} | self.statements_around()
         options["beforeSql"] = [*options.get("beforeSql", ()), *self.templates([call])]
         name = self.stage.name
-        end = End(role="source", stage=name, link=link.name, medium="database", location=name, columns=link.columns)
+        end = source_end(link, "database", name)
         end.system, end.sql = self.vendor.name, call
         spec = {"format": "database", "path": pipeline.text(name), "options": options}
         scope = pipeline.scope(pipeline.source(end, link, spec, [Field("", "called", "called", Type("integer", 32))]))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from levada.migrate.settings import Setting, Settings
+from levada.migrate.settings import Setting, Settings, is_on
 
-_OFF = frozenset({"", "0", "false", "no", "n", "off", "none", "default", "-1"})
 _NOT_SEARCHED = re.compile(
     r"sort|partitioning|format|tables|columns|parameters|(enable)?partition(ing|edreads).*|temporaryworktable"
     r"|errorcontrol|logging|java|useexternaltables|sqlbuilder(?!sql).*"
@@ -35,10 +34,6 @@ _HOW_IT_RUNS = re.compile(
 @lru_cache(maxsize=4096)
 def plain_name(written: str) -> str:
     return re.sub(r"[^a-z0-9/]", "", written.lower())
-
-
-def is_on(value: str) -> bool:
-    return value.strip().lower() not in _OFF
 
 
 class Properties:

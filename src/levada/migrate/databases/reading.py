@@ -33,7 +33,7 @@ def _reached(link: Link) -> set[Stage]:
     waiting, seen = [link], set()
     while waiting:
         each = waiting.pop()
-        if each not in seen and (each.propagates or not each.columns):
+        if each not in seen and (each.passes_all):
             seen.add(each)
             waiting += each.target.outputs
     return {each.target for each in seen}

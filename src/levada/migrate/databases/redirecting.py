@@ -98,10 +98,7 @@ def configured_target(end: End, rows: Rows, spec: dict[str, Any], pipeline: Pipe
     if rule.format:
         check_no_sql(end, spec, rule)
         kept = {key: spec[key] for key in ("mode", "keys", "update_columns") if key in spec}
-        rounds = spec.get("options", {}).get("rounding")
         spec, end.layout = place_of(rule, pipeline) | kept, None
-        if rounds and spec["format"] == "database":
-            spec["options"] = spec["options"] | {"rounding": True}
     is_database, is_lake = spec["format"] == "database", spec["format"] in ("parquet", "delta")
     if rule.write_mode and "statement" in spec.get("options", {}):
         raise configuration_gap(f"{end.location} has a write_mode, but the job writes it with statements of its own")
@@ -160,7 +157,8 @@ def forget_unused_connections(pipeline: Pipeline) -> None:
 
 def check_increments(pipeline: Pipeline) -> None:
     """A target that is replaced would keep only the last run's rows."""
-    waiting = [link for s in pipeline.job.stages for link in s.outputs if _is_incremental(link, pipeline)]
+    incremental = {(each.stage, each.link) for each in pipeline.ends if "incremental" in each.spec}
+    waiting = [link for each in pipeline.job.stages for link in each.outputs if (each.name, link.name) in incremental]
     reached: set[Link] = set()
     while waiting:
         if (link := waiting.pop()) not in reached:
@@ -171,7 +169,3 @@ def check_increments(pipeline: Pipeline) -> None:
         if end.role == "target" and end.write_mode == "full" and (end.stage, end.link) in places:
             reason = f'{end.location} gets only new rows and is replaced each time; give it a "write_mode"'
             pipeline.findings.gap(configuration_gap(reason), end.stage)
-
-
-def _is_incremental(link: Link, pipeline: Pipeline) -> bool:
-    return any("incremental" in e.spec and (e.stage, e.link) == (link.source.name, link.name) for e in pipeline.ends)

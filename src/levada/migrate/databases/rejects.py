@@ -57,7 +57,7 @@ def send_refused(access: Access, link: Link, change: Change, spec: dict[str, Any
     pipeline, own = access.pipeline, Properties(link.output_pin, access.link.input_pin, access.stage.settings)
     _check_conditions(access, own, change)
     if access.family == "enterprise":
-        link.output_pin.ignore(*(each.name for each in link.output_pin.entries))
+        link.output_pin.ignore_all()
     pipeline.assume(assumed.REJECTS_ALL_ERRORS)
     if spec["format"] == "database":
         pipeline.steps.append(Part(keys={"type": "gap", "reason": _NOT_A_CHAIN}))

@@ -11,13 +11,13 @@ from levada.document.tree import MAX_BYTES
 from levada.errors import LevadaError
 from levada.migrate.assumptions import databases as assumed
 from levada.migrate.databases.connections import secret_of
-from levada.migrate.databases.properties import Properties, is_on
+from levada.migrate.databases.properties import Properties
 from levada.migrate.databases.vendors import Vendor
 from levada.migrate.files.paths import with_defaults
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column
 from levada.migrate.readers.secrets import SQL_PASSWORD, without_sql_passwords
-from levada.migrate.settings import SECRET
+from levada.migrate.settings import SECRET, is_on
 from levada.migrate.translation.beside import SQL_SUFFIXES, file_beside
 from levada.migrate.translation.parameters import REFERENCE
 from levada.portable.databases.dialects import DIALECTS

@@ -10,13 +10,13 @@ from msgspec import structs
 from levada.migrate.assumptions import databases as assumed
 from levada.migrate.databases.access import Access
 from levada.migrate.databases.changes import Change, changes_of, stated_mode
-from levada.migrate.databases.properties import is_on
 from levada.migrate.databases.rejects import kept_aside, send_refused
 from levada.migrate.databases.sql_text import external_name, tolerant
 from levada.migrate.databases.syntax import ParsedSql
 from levada.migrate.expressions import quoted_name, text_literal
 from levada.migrate.files.writing import columns_of, target_end
 from levada.migrate.model import Link
+from levada.migrate.settings import is_on
 from levada.migrate.translation.rows import Field, Rows
 
 _ACTIONS = ("append", "create", "replace", "truncate")

@@ -54,7 +54,7 @@ def syntax_error(text: str, position: int, problem: str) -> GapError:
     return GapError("expression", "syntax", f"{problem} at line {line}, column {place}, near: {near}")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def parse(text: str, dialect: Dialect = "parallel") -> Node:
     if len(text) > MAX_LENGTH:
         raise GapError("expression", "length", f"the expression is longer than {MAX_LENGTH:,} characters")
@@ -173,6 +173,8 @@ class _Parser:
                 node = Node("substring", "", (node, *self.listed("]")))
             elif self.dialect == "basic" and node.kind in ("name", "call") and (places := self.array_places()):
                 node = Node("call", "Extract", (node, *places))
+            else:
+                break
         return node
 
     def primary(self) -> Node:
@@ -201,7 +203,7 @@ class _Parser:
 
     def array_places(self) -> list[Node]:
         """The `<1,2>` of a dynamic array, which looks like the start of a comparison."""
-        for count in (1, 2, 3):
+        for count in (1, 2, 3) if self.key() == "<" else ():
             shape = [self.key(ahead) for ahead in range(0, 2 * count + 1, 2)]
             if shape == ["<", *[","] * (count - 1), ">"]:
                 tokens = self.tokens[self.at + 1 : self.at + 2 * count : 2]

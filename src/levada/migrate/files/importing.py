@@ -17,7 +17,7 @@ from levada.migrate.files.code_pages import BYTES, translated
 from levada.migrate.files.layout import Layout, Slot
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link
-from levada.migrate.translation.rows import Field, Rows
+from levada.migrate.translation.rows import Field, Names, Rows
 from levada.migrate.translation.scope import InlineScope
 from levada.steps.record_text import ISO_PATTERNS, ISO_WITH_FRACTION, in_quotes, pattern_pieces, regex_of
 from levada.steps.records import NOT_NULL
@@ -46,9 +46,9 @@ class Import:
             self._rows, self._record = self._rows.adding("text", translated(quoted_name(self._record), layout.ebcdic))
         texts = [""] * len(layout.slots) if layout.separator else self._walked(quoted_name(self._record))
         rows, shared = self._rows, self._shared_options()
-        details, fields, dropped = {}, [], []
+        names, details, fields, dropped = Names(rows.columns), {}, [], []
         for slot, text in zip(layout.slots, texts, strict=True):
-            name = rows.free_name(slot.name, details)
+            name = names.take(slot.name)
             details[name] = self._field(_as_text(slot) if slot.is_dropped else slot, name, text, shared)
             if slot.is_dropped:
                 dropped.append(name)

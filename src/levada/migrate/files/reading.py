@@ -18,7 +18,7 @@ from levada.migrate.files.paths import is_nowhere, path_of
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link
 from levada.migrate.stages.base import Need
-from levada.migrate.translation.ends import End, Medium
+from levada.migrate.translation.ends import Medium, source_end
 from levada.migrate.translation.rows import Field, OrderKey, Rows, declared_fields
 
 if TYPE_CHECKING:
@@ -62,14 +62,7 @@ class FileRead(Struct, kw_only=True):
     def _redirected(self, link: Link, pipeline: Pipeline) -> Rows | None:
         """The table that the table configuration puts in the file's place."""
         location = ", ".join(each.strip() for each in self.files)
-        end = End(
-            role="source",
-            stage=link.source.name,
-            link=link.name,
-            medium=self.medium,
-            location=location,
-            columns=link.columns,
-        )
+        end = source_end(link, self.medium, location)
         if not rule_for(end, pipeline).format:
             return None
         if self.first or self.file_column or self.number_column or not link.columns:
@@ -122,15 +115,9 @@ class FileRead(Struct, kw_only=True):
         return first.step("union", input=others)
 
     def _lines_of(self, file: str, link: Link, is_ordered: bool, pipeline: Pipeline) -> Rows:
-        end = End(
-            role="source",
-            stage=link.source.name,
-            link=link.name,
-            medium=self.medium,
-            location=file.strip(),
-            columns=[Column(name=each.name, type=each.type, nullable=each.nullable) for each in self.layout.slots],
-            layout=_with_job_formats(self.layout, pipeline),
-        )
+        end = source_end(link, self.medium, file.strip())
+        end.columns = [Column(name=each.name, type=each.type, nullable=each.nullable) for each in self.layout.slots]
+        end.layout = _with_job_formats(self.layout, pipeline)
         spec = self._spec(file, pipeline)
         rows = pipeline.source(end, link, spec, []).but(working=("value",))
         if is_ordered or self.first:

@@ -40,7 +40,7 @@ def described(
             raise GapError("setting", "schema file", reason)
         pipeline.assume(assumed.SCHEMA_FILE)
         return record, columns
-    record.ignore(*(each.name for each in record.entries))
+    record.ignore_all()
     try:
         return _parsed(re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", "replace")))
     except Broken as error:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from levada.migrate.files.writing import target_end
 from levada.migrate.model import Link
-from levada.migrate.translation.ends import End, Medium
+from levada.migrate.translation.ends import Medium, source_end
 from levada.migrate.translation.rows import Rows, declared_fields
 
 if TYPE_CHECKING:
@@ -15,14 +15,7 @@ if TYPE_CHECKING:
 
 def read_typed(link: Link, medium: Medium, location: str, spec: dict[str, Any], pipeline: Pipeline) -> Rows:
     """Columns match by name. The file's other columns come too, until a link that does not propagate them."""
-    end = End(
-        role="source",
-        stage=link.source.name,
-        link=link.name,
-        medium=medium,
-        location=location.strip(),
-        columns=link.columns,
-    )
+    end = source_end(link, medium, location.strip())
     return pipeline.source(end, link, spec, declared_fields(link), is_open=medium != "generated")
 
 

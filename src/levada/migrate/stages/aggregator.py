@@ -15,7 +15,7 @@ from levada.migrate.model import Link, Stage, Type
 from levada.migrate.settings import Setting, Settings
 from levada.migrate.stages.base import Need, rule
 from levada.migrate.stages.ordering import is_grouped
-from levada.migrate.translation.keys import differs_from_neighbour, key_columns, keys_of, order_keys
+from levada.migrate.translation.keys import key_columns, keys_of, order_keys, with_runs
 from levada.migrate.translation.rows import Field, OrderKey, Rows, free_name
 from levada.migrate.translation.scope import InlineScope, RowScope
 
@@ -123,8 +123,7 @@ def _grouping(stage: Stage, pipeline: Pipeline) -> tuple[Rows, list[str], list[O
     rows, columns = key_columns(pipeline.rows(link), keys)
     is_sorted = stage.settings.get("method").lower() == "sort" and rows.order and rows.order[0].is_stated
     if is_sorted and not is_grouped(link, keys, pipeline):
-        rows, starts = rows.adding("starts_run", differs_from_neighbour(rows, columns))
-        rows, run = rows.adding("run", f"count_if({starts}) {rows.window()}")
+        rows, run = with_runs(rows, columns)
         return rows, [*columns, run], [OrderKey(run)]
     stated = [each for each in rows.order[: len(keys)] if is_sorted and each.column in columns]
     return rows, columns, stated if len(stated) == len(keys) else order_keys(keys, columns, False)

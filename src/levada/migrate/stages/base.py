@@ -36,6 +36,10 @@ def uses_order(link: Link, further: Need) -> Need:
     return Need.ALWAYS
 
 
+def keeps_sort(link: Link, further: Need) -> Need:
+    return max(further, Need.IF_SORTED)
+
+
 def ignores_order(link: Link, further: Need) -> Need:
     return Need.NONE
 

@@ -45,7 +45,7 @@ def _sides(stage: Stage, pipeline: Pipeline, beside: str = "") -> tuple[Rows, Ro
 
 
 def _is_caseless(key: Key, field: Field) -> bool:
-    return key.ignores_case and field.type.kind in ("text", "unknown")
+    return key.ignores_case and field.has_case
 
 
 def _shaped_like(before: Rows, after: Rows, compared: Compared, ids: Sequence[str], pipeline: Pipeline) -> Rows:

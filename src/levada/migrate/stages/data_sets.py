@@ -10,8 +10,7 @@ from levada.migrate.files.typed import read_typed, write_typed
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage
 from levada.migrate.settings import Settings
-from levada.migrate.stages.base import ANY, OPTIONAL, Need, rule
-from levada.migrate.stages.sequential import keeps_sort
+from levada.migrate.stages.base import ANY, OPTIONAL, keeps_sort, rule, uses_order
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
@@ -69,12 +68,12 @@ def data_set(stage: Stage, pipeline: Pipeline) -> None:
         if link.kind != "reject" and not stage.inputs:
             _read(link, pipeline)
         elif link.kind == "reject":
-            link.output_pin.ignore(*(each.name for each in link.output_pin.entries))
+            link.output_pin.ignore_all()
             spec = {"format": "rows", "options": {"values": []}}
             pipeline.send(link, read_typed(link, "generated", "", spec, pipeline))
 
 
-@rule("PxLookupFileSet", order=lambda link, further: Need.ALWAYS, inputs=ANY, outputs=ANY)
+@rule("PxLookupFileSet", order=uses_order, inputs=ANY, outputs=ANY)
 def lookup_file_set(stage: Stage, pipeline: Pipeline) -> None:
     """Every row is kept, in order, so that a Lookup finds the same first match."""
     pipeline.assume(assumed.AS_PARQUET)

@@ -11,13 +11,12 @@ from msgspec import structs
 from levada.migrate.assumptions import lookups as assumed
 from levada.migrate.expressions import Node, Value, assign, column, default_of, quoted_name, translate
 from levada.migrate.expressions.values import BIGINT, NULL
-from levada.migrate.gaps import GapError
+from levada.migrate.gaps import GapError, no_key
 from levada.migrate.model import Column, Link, Stage
 from levada.migrate.stages.base import rule, uses_order
-from levada.migrate.transformer.scope import RUNNING
 from levada.migrate.translation.key_sources import KeySource, ignore_key_source
 from levada.migrate.translation.references import Match, stream_and_references, with_mentioned
-from levada.migrate.translation.rows import Field, OrderKey, Rows
+from levada.migrate.translation.rows import RUNNING, Field, OrderKey, Rows
 from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
@@ -118,7 +117,7 @@ class _Dimension:
         match = Match(link=self._reference, rows=rows, reference=reference, pipeline=pipeline)
         match.add_stated_keys(self._stream)
         if match.ranges or not match.keys:
-            raise GapError("setting", "no key", "the stage has no equality key, so it does not compile")
+            raise no_key("equality key")
         rows = match.looked_up([*reference.fields, match.marker()], "continue")
         return (
             _DimensionScope(self._stage, pipeline, rows.but(fields=rows.fields[:-1])),

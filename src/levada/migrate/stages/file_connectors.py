@@ -14,9 +14,8 @@ from levada.migrate.files.typed import read_typed, write_typed
 from levada.migrate.files.writing import FileWrite, columns_of, open_columns
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
-from levada.migrate.settings import Settings
-from levada.migrate.stages.base import ANY, OPTIONAL, rule
-from levada.migrate.stages.sequential import keeps_sort
+from levada.migrate.settings import Settings, is_on
+from levada.migrate.stages.base import ANY, OPTIONAL, keeps_sort, rule
 from levada.migrate.translation.ends import Medium
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ class _Usage:
         return next(filter(None, values), default)
 
     def flag(self, *names: str) -> bool:
-        return self.get(*names).strip().lower() in ("1", "true", "yes")
+        return is_on(self.get(*names))
 
     def choice(self, name: str, meanings: dict[str, str], *aliases: str) -> str:
         """The meaning of the first pattern that the value matches."""

@@ -44,7 +44,7 @@ def _shared_fields(stage: Stage, sides: list[Rows]) -> list[Field]:
         found = [side.find(each.name) for side in sides]
         if each.name.lower() in wanted and not all(found):
             raise GapError("link", "missing column", f'the column "{each.name}" is not on every input link')
-        if all(found) and (each.name.lower() in {*wanted, *keys} or output.propagates or not output.columns):
+        if all(found) and (each.name.lower() in {*wanted, *keys} or output.passes_all):
             kind = wanted.get(each.name.lower(), each.type)
             nullable = any(other and other.nullable for other in found)
             fields.append(structs.replace(each, column=each.name, type=kind, nullable=nullable))
@@ -69,11 +69,7 @@ def funnel(stage: Stage, pipeline: Pipeline) -> None:
         values |= dict(zip(working, (str(at), *(quoted_name(each.column) for each in side.order)), strict=False))
         alike.append(scope.rows.selecting(values))
     schemas = tuple(each for side in sides for each in side.open_schemas)
-    rows = (
-        alike[0].step("union", input=alike[1:], **{"allow_missing_columns": True} if schemas else {})
-        if alike[1:]
-        else alike[0]
-    )
+    rows = alike[0].followed_by(alike[1:], **{"allow_missing_columns": True} if schemas else {})
     if schemas[1:] and all(len(side.open_schemas) == 1 for side in sides):
         schemas = (SharedSchema(schemas),)
     order = tuple(OrderKey(each, is_stated=operator != "funnel") for each in working)

@@ -13,7 +13,7 @@ from levada.migrate.settings import Settings
 from levada.migrate.stages.base import NONE, Need, rule
 from levada.migrate.stages.numeric_settings import count_of
 from levada.migrate.stages.recipes import Recipe, is_constant
-from levada.migrate.translation.ends import End
+from levada.migrate.translation.ends import source_end
 from levada.migrate.translation.rows import Field, OrderKey, Rows
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def _send(link: Link, rows: Rows, columns: list[Column], number: str, pipeline: 
 def counted_rows(stage: Stage, count: int | str, pipeline: Pipeline) -> Rows:
     """A source of rows with no fields, in the order of their number from 0."""
     link = stage.outputs[0]
-    end = End(role="source", stage=stage.name, link=link.name, medium="generated", location="", columns=link.columns)
+    end = source_end(link, "generated")
     spec = {"format": "range", "options": {"count": count, "column": _NUMBER}}
     rows = pipeline.source(end, link, spec, [])
     del spec["schema"]

@@ -47,7 +47,7 @@ def _condition(left: Rows, right: Rows, keys: Sequence[Key], pipeline: Pipeline)
 def with_defaults(rows: Rows, optional: Sequence[Field], outputs: Sequence[Link], pipeline: Pipeline) -> Rows:
     """After an outer join or a lookup: a column that may not be null gets its type's default where nothing matched."""
     text = " ".join(each.derivation or each.name for link in outputs for each in link.columns).lower()
-    passes_all = any(each.propagates or not each.columns for each in outputs)
+    passes_all = any(each.passes_all for each in outputs)
     scope = pipeline.scope(rows)
     filled = {
         each.column: f"coalesce({each.value.sql}, {default_of(each.type, scope).sql})"

@@ -83,7 +83,7 @@ class _Lookup:
         rows, is_asked = self._conditioned(rows, link)
         match = Match(link=link, rows=rows, reference=with_mentioned(link, self._text, pipeline), pipeline=pipeline)
         match.add_stated_keys(self._stream)
-        passes_all = self._output.propagates or not self._output.columns
+        passes_all = self._output.passes_all
         named = set(re.findall(r"[\w$#.]+", later.lower()))
         wanted = [
             each
@@ -107,7 +107,7 @@ class _Lookup:
         own = self._own
         sets = [each.selecting({name: quoted_name(name) for name in own.columns}) for each in self._rejected]
         first, *others = sets or [own.where("false")]
-        rows = own.but(part=(first.step("union", input=others, allow_missing_columns=True) if others else first).part)
+        rows = own.but(part=first.followed_by(others, allow_missing_columns=True).part)
         # A reject link has no mapping: any derivations on it are copies of the input's.
         scope = self._pipeline.scope(rows)
         values = {each.name: assign(rows.field(each.name, each.type).value, each.type, scope) for each in link.columns}

@@ -19,10 +19,6 @@ _PAIRS = {"PxCompress": "PxExpand", "PxEncode": "PxDecode"}
 _INVERSES = {"gzip": "gunzip zcat", "compress": "uncompress zcat", "bzip2": "bunzip2 bzcat"}
 
 
-def _ignore_all(stage: Stage) -> None:
-    stage.settings.ignore(*(each.name for each in stage.settings.entries))
-
-
 def _sensitive_to_waves(stage: Stage) -> Stage | None:
     waiting, seen = list(stage.outputs), set[Stage]()
     while waiting:
@@ -47,16 +43,15 @@ def _sensitive_to_waves(stage: Stage) -> Stage | None:
 def wave_generator(stage: Stage, pipeline: Pipeline) -> None:
     if after := _sensitive_to_waves(stage):
         raise GapError("stage", stage.type, f"{after.name} would work on each wave by itself")
-    _ignore_all(stage)
+    stage.settings.ignore_all()
     copy(stage, pipeline)
 
 
 @rule("PxWriteRangeMap", order=ignores_order, outputs=NONE)
 def write_range_map(stage: Stage, pipeline: Pipeline) -> None:
     """A range map only spreads rows over nodes."""
-    _ignore_all(stage)
-    pin = stage.inputs[0].input_pin
-    pin.ignore(*(each.name for each in pin.entries))
+    stage.settings.ignore_all()
+    stage.inputs[0].input_pin.ignore_all()
     copy(stage, pipeline)
 
 

@@ -15,7 +15,7 @@ from levada.migrate.readers.formats import parse_operator
 from levada.migrate.settings import Settings
 from levada.migrate.stages.base import Need, rule
 from levada.migrate.stages.ordering import is_grouped
-from levada.migrate.translation.keys import Key, differs_from_neighbour, order_keys
+from levada.migrate.translation.keys import Key, order_keys, with_runs
 from levada.migrate.translation.rows import Field, OrderKey, Rows, free_name
 from levada.migrate.translation.scope import RowScope
 
@@ -60,7 +60,7 @@ def _grid(stage: Stage, flag: str) -> list[str]:
     return [each.children.get("name") for each in stage.settings.all("pivotproperties") if each.children.flag(flag)]
 
 
-@rule("PxPivot", "Pivot", "PivotPX", order=lambda link, further: Need.ALWAYS if _is_vertical(link.target) else further)
+@rule("PxPivot", "PivotPX", order=lambda link, further: Need.ALWAYS if _is_vertical(link.target) else further)
 def pivot(stage: Stage, pipeline: Pipeline) -> None:
     (_vertical if _is_vertical(stage) else _horizontal)(stage, stage.outputs[0], pipeline)
     stage.settings.ignore("pivotcustomosh", "pivotcustominputosh", "verticalpivotcustomosh", "pivotproperties")
@@ -100,8 +100,8 @@ def _horizontal(stage: Stage, link: Link, pipeline: Pipeline) -> None:
     if not (count := max(map(len, lists.values()), default=0)):
         raise GapError("setting", "PxPivot columns", "the stage does not say which columns it pivots")
     given = pipeline.rows(stage.inputs[0])
-    rows, index = given.adding("index", f"explode(sequence(0, {count - 1}))")
-    scope = pipeline.scope(rows.but(order=(*rows.order, OrderKey(index, is_stated=False)) if rows.order else ()))
+    rows, index = given.repeated("index", 0, count - 1)
+    scope = pipeline.scope(rows)
     declared = {_asked(each).lower(): each.type for each in link.columns} | {
         c.name.lower(): c.type for c in link.columns
     }
@@ -137,8 +137,7 @@ def _chunks(stage: Stage, keys: list[Key], size: int, pipeline: Pipeline) -> tup
     stated = [each for each in rows.order[: len(by)] if each.column in by]
     order = stated if len(stated) == len(by) else order_keys(keys, by, False)
     if not is_grouped(stage.inputs[0], keys, pipeline):
-        rows, starts = rows.adding("starts_run", differs_from_neighbour(rows, by))
-        rows, run = rows.adding("run", f"count_if({starts}) {rows.window()}")
+        rows, run = with_runs(rows, by)
         by, order = [*by, run], [OrderKey(run)]
     rows, place = rows.adding("place", f"row_number() {rows.window(by)} - 1")
     rows, chunk = rows.adding("index", f"{place} DIV {size}")

@@ -10,12 +10,12 @@ from levada.migrate.assumptions import links
 from levada.migrate.assumptions import processing as assumed
 from levada.migrate.expressions import Value, assign, filter_condition, operators, quoted_name
 from levada.migrate.expressions.values import BOOLEAN, INT, NUMERIC, literal
-from levada.migrate.gaps import GapError
+from levada.migrate.gaps import GapError, no_key
 from levada.migrate.model import Link, Stage
 from levada.migrate.readers.formats import unquoted
 from levada.migrate.stages.base import SOME, Need, rule
 from levada.migrate.translation.parameters import REFERENCE
-from levada.migrate.translation.rows import OrderKey, Rows, failure
+from levada.migrate.translation.rows import Rows, failure
 from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
@@ -85,8 +85,7 @@ def filter_rows(stage: Stage, pipeline: Pipeline) -> None:
 
 def _once_per_clause(rows: Rows, tests: list[Value], pipeline: Pipeline) -> Rows:
     pipeline.assume(assumed.ROW_PER_CLAUSE)
-    rows, copy = rows.adding("copy", f"explode(sequence(1, {' + '.join(f'int({each})' for each in tests)}))")
-    return rows.but(order=(*rows.order, OrderKey(copy, is_stated=False)) if rows.order else ())
+    return rows.repeated("copy", 1, " + ".join(f"int({each})" for each in tests))[0]
 
 
 def _switch_mode(stage: Stage) -> str:
@@ -105,7 +104,7 @@ def switch(stage: Stage, pipeline: Pipeline) -> None:
     settings, scope = stage.settings, pipeline.scope(pipeline.rows(stage.inputs[0]))
     name, mode = settings.get("key", "selector").strip(), _switch_mode(stage)
     if not name:
-        raise GapError("setting", "no key", "the stage has no selector, so it does not compile")
+        raise no_key("selector")
     if mode == "hash":
         raise GapError("setting", "PxSwitch hash", "IBM does not publish the hash that chooses each row's link")
     written = settings.get("ifnotfound", default="fail").lower()

@@ -12,19 +12,15 @@ from levada.migrate.files.reading import FileRead
 from levada.migrate.files.schema_files import described
 from levada.migrate.files.writing import FileWrite, columns_of, open_columns
 from levada.migrate.gaps import GapError
-from levada.migrate.model import Column, Link, Stage
+from levada.migrate.model import Column, Stage
 from levada.migrate.settings import Settings
-from levada.migrate.stages.base import NONE, OPTIONAL, Need, rule
+from levada.migrate.stages.base import NONE, OPTIONAL, keeps_sort, rule
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
 
 _HOW_IT_RUNS = "keeppartitions reportprogress readers multinode nocleanup selection schema stripbom"
 _MODES = {"overwrite": "overwrite", "append": "append", "create": "error", "": "error"}
-
-
-def keeps_sort(link: Link, further: Need) -> Need:
-    return max(further, Need.IF_SORTED)
 
 
 def _values(pin: Settings, *names: str) -> list[str]:
@@ -44,7 +40,7 @@ def _read(stage: Stage, pipeline: Pipeline, is_external: bool = False) -> None:
     pin = link.output_pin
     if rejects:
         # The editor gives a reject link a copy of the stage's default settings.
-        rejects.output_pin.ignore(*(each.name for each in rejects.output_pin.entries))
+        rejects.output_pin.ignore_all()
     mode = pin.get("rejects", default="continue").lower()
     if mode == "save" and not rejects:
         raise GapError("link", "reject link of a file", "rejects are saved but have no link, so it does not compile")
@@ -84,7 +80,7 @@ def _write(stage: Stage, file: str, mode: str, pipeline: Pipeline) -> None:
     pin, rows = link.input_pin, pipeline.rows(link)
     pin.ignore("keeppartitions", "missingfile")
     for each in stage.outputs:
-        each.output_pin.ignore(*(setting.name for setting in each.output_pin.entries))
+        each.output_pin.ignore_all()
     columns = columns_of(link, rows) + ([] if pin.get("schemafile") else open_columns(rows))
     layout = _layout(stage, pin, columns, pipeline)
     FileWrite(

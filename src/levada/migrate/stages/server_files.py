@@ -17,7 +17,7 @@ from levada.migrate.files.writing import FileWrite
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
 from levada.migrate.settings import Settings
-from levada.migrate.stages.base import ANY, Need, rule
+from levada.migrate.stages.base import ANY, Need, keeps_sort, rule, uses_order
 from levada.migrate.translation.rows import Rows
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def _filter(stage: Stage, pin: Settings) -> str:
     return pin.get("filter", "filtercommand") * stage.settings.flag("withfilter")
 
 
-@rule("CSeqFileStage", order=lambda link, further: max(further, Need.IF_SORTED), inputs=ANY, outputs=ANY)
+@rule("CSeqFileStage", order=keeps_sort, inputs=ANY, outputs=ANY)
 def sequential_file(stage: Stage, pipeline: Pipeline) -> None:
     written: dict[str, list[tuple[FileWrite, Rows | None]]] = {}
     for link in stage.inputs:
@@ -165,7 +165,7 @@ def _by_position(link: Link, written: Link, rows: Rows, pipeline: Pipeline) -> N
     pipeline.send(link, scope, values)
 
 
-@rule("CHashedFileStage", order=lambda link, further: Need.ALWAYS, inputs=ANY, outputs=ANY)
+@rule("CHashedFileStage", order=uses_order, inputs=ANY, outputs=ANY)
 def hashed_file(stage: Stage, pipeline: Pipeline) -> None:
     pipeline.assume(assumed.AS_PARQUET)
     pipeline.assume(assumed.HASHED_BY_NAME)

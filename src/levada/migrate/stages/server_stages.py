@@ -104,7 +104,7 @@ def link_collector(stage: Stage, pipeline: Pipeline) -> None:
         scope = pipeline.scope(side)
         values = {name: each.sql for name, each in _by_position(link, output, scope).items()}
         alike.append(scope.rows.selecting(values | dict(zip(working, (number, str(at)), strict=False))))
-    rows = alike[0].step("union", input=alike[1:]) if alike[1:] else alike[0]
+    rows = alike[0].followed_by(alike[1:])
     order = tuple(OrderKey(each, is_stated=False) for each in working)
     rows = _with_columns_of(output, rows, working, order)
     if is_ordered:
@@ -129,8 +129,8 @@ def pivot(stage: Stage, pipeline: Pipeline) -> None:
     output, rows = stage.outputs[0], pipeline.rows(stage.inputs[0])
     sources = {each.name: (each.derivation or each.name).split(",") for each in output.columns}
     count = max(map(len, sources.values()), default=1)
-    rows, turn = rows.adding("turn", f"explode(sequence(1, {count}))")
-    scope = pipeline.scope(rows.but(order=(*rows.order, OrderKey(turn, is_stated=False)) if rows.order else ()))
+    rows, turn = rows.repeated("turn", 1, count)
+    scope = pipeline.scope(rows)
     values = {}
     for each in output.columns:
         choices = [assign(translate(name.strip(), scope), each.type, scope) for name in sources[each.name]]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from levada.migrate.assumptions import files as assumed
-from levada.migrate.expressions import Value, assign, condition, quoted_name, translate
+from levada.migrate.expressions import Value, condition, quoted_name, translate
 from levada.migrate.expressions.values import BOOLEAN, literal
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage
@@ -30,7 +30,7 @@ def _look_up(link: Link, scope: TransformerScope, pipeline: Pipeline) -> None:
     if not keys:
         raise GapError("setting", "no key", f"the reference link {link.name} has no key expression")
     pipeline.assume(assumed.SERVER_LOOKUP)
-    wanted = [assign(translate(each.key_expression, scope, each.type), each.type, scope) for each in keys]
+    wanted = [translate(each.key_expression, scope, each.type) for each in keys]
     reference, gives_all = pipeline.rows(link), link.input_pin.flag("multirow")
     is_unique = not reference_need(link) and len(keys) == sum(each.is_key for each in link.columns)
     if not (gives_all or is_unique):
@@ -65,13 +65,13 @@ def server_transformer(stage: Stage, pipeline: Pipeline) -> None:
     Transformation(stage, pipeline, scope).run()
 
 
-def basic_need(link: Link, further: Need) -> Need:
+def transformer_need(link: Link, further: Need) -> Need:
     if link.kind == "reference":
         return reference_need(link)
-    return Need.ALWAYS if depends_on_order(link.target, "basic") else further
+    return Need.ALWAYS if depends_on_order(link.target) else further
 
 
-@rule("PxSVTransformer", order=basic_need, outputs=ANY)
+@rule("PxSVTransformer", order=transformer_need, outputs=ANY)
 def basic_transformer(stage: Stage, pipeline: Pipeline) -> None:
     language = pipeline.language
     pipeline.language = language | {"dialect": "basic"}

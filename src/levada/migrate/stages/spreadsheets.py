@@ -14,9 +14,8 @@ from levada.migrate.files.typed import write_typed
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage
 from levada.migrate.settings import Settings
-from levada.migrate.stages.base import ANY, rule
-from levada.migrate.stages.sequential import keeps_sort
-from levada.migrate.translation.ends import End
+from levada.migrate.stages.base import ANY, keeps_sort, rule
+from levada.migrate.translation.ends import source_end
 from levada.migrate.translation.rows import Field
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ def _read(link: Link, file: str, pipeline: Pipeline) -> None:
         for each in link.columns
         if each.name in places
     ]
-    end = End(role="source", stage=link.source.name, link=link.name, medium="file", location=file, columns=link.columns)
+    end = source_end(link, "file", file)
     rows = pipeline.source(end, link, spec, fields, is_open=not fields)
     # The sheet's other columns have no names to be propagated under.
     scope = pipeline.scope(rows.step("select", columns=rows.columns) if fields else rows)

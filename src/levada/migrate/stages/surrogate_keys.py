@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from levada.migrate.assumptions import links
 from levada.migrate.expressions import assign, quoted_name
 from levada.migrate.expressions.values import BIGINT
-from levada.migrate.gaps import GapError
+from levada.migrate.gaps import GapError, no_key
 from levada.migrate.model import Link, Stage
 from levada.migrate.stages.base import OPTIONAL, Need, rule, uses_order
 from levada.migrate.stages.generators import counted_rows
@@ -49,7 +49,7 @@ def counter(stage: Stage, pipeline: Pipeline) -> None:
         each.children.ignore("type")
         keys.append(Field(stage.inputs[0].name, each.value.strip(), name, BIGINT, False))
     if not keys:
-        raise GapError("setting", "no key", "the stage has no key, so it does not compile")
+        raise no_key()
     _send(stage.outputs[0], rows, keys, pipeline)
 
 

@@ -6,10 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from levada.migrate.gaps import GapError
-from levada.migrate.model import Link, Stage
-from levada.migrate.stages.base import ANY, SOME, Need, rule
-from levada.migrate.stages.server_transformer import basic_need, server_transformer
-from levada.migrate.transformer.outputs import Transformation, depends_on_order
+from levada.migrate.model import Stage
+from levada.migrate.stages.base import ANY, SOME, rule
+from levada.migrate.stages.server_transformer import server_transformer, transformer_need
+from levada.migrate.transformer.outputs import Transformation
 from levada.migrate.transformer.scope import TransformerScope
 from levada.migrate.transformer.surrogates import next_surrogate_key
 from levada.migrate.translation.key_sources import ignore_key_source
@@ -18,11 +18,7 @@ if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
 
 
-def _need(link: Link, further: Need) -> Need:
-    return Need.ALWAYS if depends_on_order(link.target, "parallel") else basic_need(link, further)
-
-
-@rule("CTransformerStage", order=_need, inputs=SOME, outputs=ANY)
+@rule("CTransformerStage", order=transformer_need, inputs=SOME, outputs=ANY)
 def transformer(stage: Stage, pipeline: Pipeline) -> None:
     if pipeline.job.is_server:
         server_transformer(stage, pipeline)

@@ -10,7 +10,8 @@ from levada.migrate.expressions import Value, assign, condition, quoted_name, tr
 from levada.migrate.expressions.values import BIGINT, DOUBLE, PLAIN, TEXT, cast, span_of
 from levada.migrate.model import Type, Variable
 from levada.migrate.transformer.recurrences import Accumulation, accumulation
-from levada.migrate.transformer.scope import RUNNING, TransformerScope
+from levada.migrate.transformer.scope import TransformerScope
+from levada.migrate.translation.rows import RUNNING
 
 if TYPE_CHECKING:
     from levada.migrate.transformer.variables import Variables

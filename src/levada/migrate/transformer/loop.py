@@ -14,7 +14,7 @@ from levada.migrate.transformer.bounds import exact_count, is_counted, most_iter
 from levada.migrate.transformer.scope import TransformerScope, ends_group
 from levada.migrate.transformer.variables import Variables
 from levada.migrate.translation.keys import differs_from_neighbour
-from levada.migrate.translation.rows import OrderKey, Rows, free_name
+from levada.migrate.translation.rows import Rows, free_name
 
 MAX_ITERATIONS = 10_000_000
 
@@ -64,8 +64,7 @@ class Loop:
         )
         if self._draws:
             saved = self._checked_queue(count)
-        rows, iteration = saved.where(f"{count} > 0").adding("iteration", f"explode(sequence(1, {count}))")
-        rows = rows.but(order=(*rows.order, OrderKey(iteration, is_stated=False)) if rows.order else ())
+        rows, iteration = saved.where(f"{count} > 0").repeated("iteration", 1, count)
         scope.names["@iteration"] = structs.replace(column(iteration, BIGINT, False), span=(1, MAX_ITERATIONS))
         scope.restart(self._with_drawn(rows, saved, iteration) if self._draws else rows)
         return Variables(variables, scope, within=[each.column for each in saved.order])

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from levada.migrate.assumptions import links
 from levada.migrate.assumptions import transformer as assumed
 from levada.migrate.expressions import Node, Value, calls_in, condition, names_in, parse
-from levada.migrate.expressions.syntax import Dialect, walk
+from levada.migrate.expressions.syntax import walk
 from levada.migrate.expressions.values import BIGINT, BOOLEAN, TEMPORAL, literal
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
@@ -19,8 +19,9 @@ from levada.migrate.transformer.bounds import conjuncts, is_counted, upper_bound
 from levada.migrate.transformer.legacy import NullHandling, any_of
 from levada.migrate.transformer.loop import Loop
 from levada.migrate.transformer.recurrences import reads
-from levada.migrate.transformer.scope import CALLS_OF_ORDER, NAMES_OF_ORDER, RUNNING, TransformerScope
-from levada.migrate.transformer.variables import Variables, carries_state, tree_or_none
+from levada.migrate.transformer.scope import CALLS_OF_ORDER, NAMES_OF_ORDER, TransformerScope
+from levada.migrate.transformer.variables import Variables, carries_state, tree_in_any_dialect, tree_or_none
+from levada.migrate.translation.rows import RUNNING
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
@@ -30,19 +31,19 @@ _ALL = literal(True)
 _PASS_NULLS = {"upcase", "downcase", "trim", "trimf", "trimb", "trimleadingtrailing", "left", "right", "field"}
 
 
-def trees_of(stage: Stage, dialect: Dialect) -> list[Node]:
+def _expressions(stage: Stage) -> list[str]:
     texts = [stage.loop_condition, *(each.expression for each in (*stage.variables, *stage.loop_variables))]
     for link in stage.outputs:
         texts += [link.output_pin.get("constraint"), *(each.derivation for each in link.columns)]
-    return [tree for each in texts if (tree := tree_or_none(each, dialect))]
+    return texts
 
 
-def depends_on_order(stage: Stage, dialect: Dialect) -> bool:
-    if (tree := tree_or_none(stage.loop_condition, dialect)) and not is_counted(tree, stage.loop_variables):
+def depends_on_order(stage: Stage) -> bool:
+    if (tree := tree_in_any_dialect(stage.loop_condition)) and not is_counted(tree, stage.loop_variables):
         return True
-    return any(carries_state(each, dialect) for each in (stage.variables, stage.loop_variables)) or any(
+    return any(map(carries_state, (stage.variables, stage.loop_variables))) or any(
         reads(tree, NAMES_OF_ORDER) or CALLS_OF_ORDER.intersection(map(str.lower, calls_in(tree)))
-        for tree in trees_of(stage, dialect)
+        for tree in filter(None, map(tree_in_any_dialect, _expressions(stage)))
     )
 
 
@@ -69,7 +70,7 @@ class _Branch(Struct):
 class Transformation:
     def __init__(self, stage: Stage, pipeline: Pipeline, scope: TransformerScope) -> None:
         self._stage, self._pipeline, self._scope = stage, pipeline, scope
-        self._trees = trees_of(stage, scope.dialect)
+        self._trees = [tree for each in _expressions(stage) if (tree := tree_or_none(each, scope.dialect))]
         self._reject = next((each for each in stage.outputs if each.kind == "reject"), None)
         self._nulls = NullHandling(stage, scope, keeps_rejects=bool(self._reject))
 
@@ -147,7 +148,7 @@ class Transformation:
         if self._reject:
             own = {each.column: each.value.sql for each in rows.fields}
             first, *others = [each.selecting(own) for each in (rows.where(lost or "false"), *self._nulls.rejected)]
-            rejected = (first.step("union", input=others) if others else first).but(working=(), order=())
+            rejected = first.followed_by(others).but(working=(), order=())
             self._pipeline.send(self._reject, rejected.but(fields=tuple(rows.fields)), drops_nulls=False)
 
     def _constraint(self, link: Link, text: str, taken: Sequence[Value]) -> Value:

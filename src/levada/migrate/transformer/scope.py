@@ -15,13 +15,12 @@ from levada.migrate.expressions.values import BIGINT, BOOLEAN, literal
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage, Type
 from levada.migrate.translation.keys import differs_from_neighbour, sort_keys_of
-from levada.migrate.translation.rows import Rows
+from levada.migrate.translation.rows import RUNNING, Rows
 from levada.migrate.translation.scope import RowScope
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
 
-RUNNING = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 NAMES_OF_ORDER = frozenset({"@inrownum", "@outrownum"})
 CALLS_OF_ORDER = frozenset({"lastrow", "lastrowingroup", "saveinputrecord", "nextsurrogatekey"})
 

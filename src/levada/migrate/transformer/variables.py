@@ -5,7 +5,7 @@ from __future__ import annotations
 import graphlib
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from msgspec import structs
@@ -32,10 +32,15 @@ def tree_or_none(text: str, dialect: Dialect) -> Node | None:
         return None
 
 
-def carries_state(variables: Sequence[Variable], dialect: Dialect) -> bool:
+def tree_in_any_dialect(text: str) -> Node | None:
+    """For the names and calls in it, which are the same in both."""
+    return tree_or_none(text, "parallel") or tree_or_none(text, "basic")
+
+
+def carries_state(variables: Sequence[Variable]) -> bool:
     later: set[str] = set()
     for each in reversed(variables):
-        if tree := tree_or_none(each.expression, dialect):
+        if tree := tree_in_any_dialect(each.expression):
             later.add(each.name.lower())
             if reads(tree, later):
                 return True
@@ -55,6 +60,7 @@ class Variables:
             for name, tree in self.trees.items()
         }
         self._values: dict[str, Value] = {}
+        self.reachable = cache(self._reachable)
         self._reader = ""
         scope.lazy |= {name: partial(self._seen, name) for name in self.declared}
 
@@ -68,7 +74,7 @@ class Variables:
         }
         return [list(each) for each in graphlib.TopologicalSorter(graph).static_order()]
 
-    def reachable(self, name: str) -> set[str]:
+    def _reachable(self, name: str) -> set[str]:
         found, waiting = set[str](), [name]
         while waiting:
             waiting += (new := self.reads[waiting.pop()] - found)

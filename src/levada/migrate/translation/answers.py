@@ -77,7 +77,7 @@ def is_replaceable(stage: Stage, pipeline: Pipeline) -> bool:
         and not any(each.stage == stage.name for each in pipeline.ends)
         and all(map(pipeline.has_rows, stage.inputs))
         and not (
-            any(each.propagates or not each.columns for each in stage.outputs)
+            any(each.passes_all for each in stage.outputs)
             and any(pipeline.rows(each).open_schemas for each in stage.inputs)
         )
     )

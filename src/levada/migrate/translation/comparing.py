@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from levada.migrate.assumptions import lookups as assumed
 from levada.migrate.expressions import Value, assign
-from levada.migrate.gaps import GapError
+from levada.migrate.gaps import GapError, no_key
 from levada.migrate.settings import Settings
 from levada.migrate.stages.numeric_settings import count_of
 from levada.migrate.translation.keys import Key, keys_of, order_keys
@@ -50,7 +50,7 @@ def compared_by(settings: Settings, before: Rows, after: Rows, beside: str = "")
         raise GapError("setting", "caseless values with propagation", "the caseless columns are not all declared")
     keys, values = keys + rest * (mode == "allkeys"), values + rest * (mode == "allvalues")
     if not keys:
-        raise GapError("setting", "no key", "the stage has no key, so it does not compile")
+        raise no_key()
     return Compared(keys, values, excluded, mode == "allvalues" and is_open)
 
 

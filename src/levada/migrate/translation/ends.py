@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from levada.migrate.files.layout import Layout, Slot
-from levada.migrate.model import Column
+from levada.migrate.model import Column, Link
 
 ENDS_FILE = "ends.json"
 Medium = Literal["file", "data set", "database", "object storage", "generated", "state"]
@@ -38,6 +38,11 @@ class End(Struct, kw_only=True):
     """Of the document's input, or the `x-name` of its output."""
     spec: dict[str, Any] = {}
     """The input or output itself."""
+
+
+def source_end(link: Link, medium: Medium, location: str = "") -> End:
+    stage = link.source.name
+    return End(role="source", stage=stage, link=link.name, medium=medium, location=location, columns=link.columns)
 
 
 class KeptEnd(Struct, kw_only=True, omit_defaults=True):

@@ -14,7 +14,7 @@ from levada.migrate.model import Column, Stage
 from levada.migrate.stages.numeric_settings import count_of, count_sql
 from levada.migrate.translation.ends import End
 from levada.migrate.translation.parameters import identifier
-from levada.migrate.translation.rows import Field, Part, Rows
+from levada.migrate.translation.rows import RUNNING, Field, Part, Rows
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline
@@ -71,7 +71,7 @@ class KeySource:
         if test == "true":
             rows = rows.step("surrogate_key", column=name, order_by=rows.order_by(), after=last, after_column=LAST_KEY)
         else:
-            count = f"count_if({test}) {rows.window(frame='ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW')}"
+            count = f"count_if({test}) {rows.window(frame=RUNNING)}"
             rows = rows.step("join", input=last.selecting({name: LAST_KEY}), how="cross", broadcast="right")
             rows = rows.step("with_column", columns={name: f"{quoted_name(name)} + {count}"})
         self.raise_to(rows, quoted_name(name), last)

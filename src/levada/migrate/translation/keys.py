@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from levada.migrate.expressions import assign, quoted_name
-from levada.migrate.gaps import GapError
+from levada.migrate.gaps import no_key
 from levada.migrate.model import Link
 from levada.migrate.settings import Settings
 from levada.migrate.translation.rows import Field, OrderKey, Rows
@@ -49,7 +49,7 @@ def sort_keys_of(link: Link) -> list[Key]:
 
 def required_keys(settings: Settings) -> list[Key]:
     if not (keys := keys_of(settings)):
-        raise GapError("setting", "no key", "the stage has no key, so it does not compile")
+        raise no_key()
     return keys
 
 
@@ -59,7 +59,7 @@ def key_columns(rows: Rows, keys: Sequence[Key]) -> tuple[Rows, list[str]]:
     for key in keys:
         field = rows.field(key.name)
         name = field.column
-        if key.ignores_case and field.type.kind in ("text", "unknown"):
+        if key.ignores_case and field.has_case:
             rows, name = rows.adding(f"upper_{field.name}", f"upper({quoted_name(name)})")
         names.append(name)
     return rows, names
@@ -78,6 +78,12 @@ def matching(left: Field, right: Field, scope: RowScope, ignores_case: bool = Fa
         theirs = assign(theirs, left.type, scope)
     sides = [f"upper({each.sql})" if ignores_case and each.type.kind == "text" else each.sql for each in (ours, theirs)]
     return f" {'<=>' if ours.nullable and theirs.nullable else '='} ".join(sides)
+
+
+def with_runs(rows: Rows, columns: Sequence[str]) -> tuple[Rows, str]:
+    """With a column that numbers the runs of equal keys."""
+    rows, starts = rows.adding("starts_run", differs_from_neighbour(rows, columns))
+    return rows.adding("run", f"count_if({starts}) {rows.window()}")
 
 
 def differs_from_neighbour(rows: Rows, columns: Sequence[str], side: str = "lag") -> str:

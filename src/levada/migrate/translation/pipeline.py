@@ -22,6 +22,7 @@ from levada.migrate.translation.job_settings import language_of
 from levada.migrate.translation.parameters import Parameters, identifier
 from levada.migrate.translation.rows import (
     Field,
+    Names,
     OrderKey,
     Part,
     Rows,
@@ -49,7 +50,7 @@ class Pipeline:
         """For each database's reject link: where its steps start, and the output that refuses the rows."""
         self.stage: Stage | None = None
         self._arriving: dict[Link, Rows] = {}
-        self._names: list[str] = []
+        self._names = Names()
 
     def assume(self, assumption: Assumption) -> None:
         self.findings.assume(assumption)
@@ -71,8 +72,7 @@ class Pipeline:
 
     def new_name(self, wanted: str) -> str:
         """For a data set."""
-        self._names.append(free_name(identifier(wanted), self._names))
-        return self._names[-1]
+        return self._names.take(identifier(wanted))
 
     def source(self, end: End, link: Link, spec: dict[str, Any], fields: list[Field], is_open: bool = False) -> Rows:
         """Add an input, whose `schema` is that of `fields` unless `spec` has one."""
@@ -176,14 +176,15 @@ class Pipeline:
             # A server job's links carry nulls whatever their columns say.
             required, fields = [], [structs.replace(each, nullable=values[each.name].nullable) for each in fields]
         selected = {name: value.sql for name, value in values.items()}
-        if link.propagates or not link.columns:
+        if link.passes_all:
             for each in self._propagated(rows, selected):
                 fields.append(Field(link.name, each.name, each.name, each.type, each.nullable))
                 selected[each.name] = each.value.sql
         else:
             rows = rows.closed()
         order = self._carried(link, rows, selected)
-        working = tuple(name for name in selected if name not in {each.column for each in fields})
+        declared = {each.column for each in fields}
+        working = tuple(name for name in selected if name not in declared)
         rows = rows.selecting(selected).but(fields=tuple(fields), working=working, order=order)
         if required and drops_nulls:
             rows = rows.step("drop_nulls", columns=[each.name for each in required])

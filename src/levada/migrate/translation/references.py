@@ -24,7 +24,7 @@ from levada.migrate.expressions.values import BOOLEAN
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
 from levada.migrate.transformer.bounds import conjuncts
-from levada.migrate.translation.rows import Field, Rows, free_name
+from levada.migrate.translation.rows import Field, Names, Rows, free_name
 from levada.migrate.translation.scope import InlineScope
 
 if TYPE_CHECKING:
@@ -116,11 +116,7 @@ class _BothSides(InlineScope):
         if found is None:
             return self.pipeline.parameters.value(name)
         sql = f"{'r' if is_theirs else 'l'}.{found.value}"
-        return structs.replace(found.value, sql=f"upper({sql})" if self._ignores_case and _is_text(found) else sql)
-
-
-def _is_text(field: Field) -> bool:
-    return field.type.kind in ("text", "unknown")
+        return structs.replace(found.value, sql=f"upper({sql})" if self._ignores_case and found.has_case else sql)
 
 
 class Match(Struct, kw_only=True):
@@ -176,7 +172,7 @@ class Match(Struct, kw_only=True):
         if value.nullable and key.nullable:
             self.pipeline.assume(links.NULL_KEYS_MATCH)
             self.nulls_match = True
-        self.rows, shape = scope.rows, "upper({})" if _ignores_case(column) and _is_text(key) else "{}"
+        self.rows, shape = scope.rows, "upper({})" if _ignores_case(column) and key.has_case else "{}"
         self.add_key(f"key_{column.name}", shape.format(value), shape.format(key.value))
 
     def marker(self) -> Field:
@@ -192,11 +188,10 @@ class Match(Struct, kw_only=True):
             self.add_key("any", "true", "true")
         rows, reference = self.rows, self.reference
         order = reference.order if takes_all else ()
-        names: dict[str, str] = {}
+        names, taken = {}, Names(rows.columns)
         for name in dict.fromkeys([*(each.column for each in wanted), *(each.column for each in order)]):
             # An undeclared column may have any plain name.
-            is_plain = rows.free_name(name, names.values()) == name and not rows.open_schemas
-            names[name] = name if is_plain else rows.free_name(f"{self.link.name}_{name}", names.values())
+            names[name] = taken.take(f"{self.link.name}_{name}" if name in taken or rows.open_schemas else name)
         options: dict[str, Any] = {"on_multiple": "all"}
         if not takes_all:
             self.pipeline.assume(assumed.FIRST_MATCH)

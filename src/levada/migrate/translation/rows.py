@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct, structs
@@ -13,6 +14,8 @@ from levada.document.tree import plain_text
 from levada.migrate.expressions import Value, column, quoted_name, spark_type, text_literal
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage, Type
+
+RUNNING = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
 
 class Part(Struct, eq=False, kw_only=True):
@@ -38,6 +41,10 @@ class Field(Struct, frozen=True):
     def value(self) -> Value:
         return column(self.column, self.type, self.nullable)
 
+    @property
+    def has_case(self) -> bool:
+        return self.type.kind in ("text", "unknown")
+
 
 class OrderKey(Struct, frozen=True):
     column: str
@@ -52,7 +59,7 @@ class OrderKey(Struct, frozen=True):
         return quoted_name(self.column) + " desc" * self.descending + nulls
 
 
-class Rows(Struct, frozen=True, kw_only=True):
+class Rows(Struct, frozen=True, kw_only=True, dict=True):
     part: Part
     parts: list[Part]
     """The document's steps so far, to which `step` adds."""
@@ -73,10 +80,16 @@ class Rows(Struct, frozen=True, kw_only=True):
     def but(self, **changes: Any) -> Rows:
         return structs.replace(self, **changes)
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[Field]]:
+        found: dict[str, list[Field]] = {}
+        for each in self.fields:
+            found.setdefault(each.name.lower(), []).append(each)
+        return found
+
     def find(self, name: str, link: str = "") -> Field | None:
-        among = [each for each in self.fields if not link or each.link.lower() == link.lower()]
-        exact = next((each for each in among if each.name == name), None)
-        return exact or next((each for each in among if each.name.lower() == name.lower()), None)
+        among = [each for each in self._by_name.get(name.lower(), ()) if link.lower() in ("", each.link.lower())]
+        return next((each for each in among if each.name == name), next(iter(among), None))
 
     def field(self, name: str, kind: Type | None = None) -> Field:
         """A column that a setting names. One that no link declares may have been propagated from the source."""
@@ -121,13 +134,22 @@ class Rows(Struct, frozen=True, kw_only=True):
         name = self.free_name(f"_{wanted}")
         return self.step("with_column", columns={name: sql}).but(working=(*self.working, name)), name
 
+    def repeated(self, wanted: str, first: int, last: int | str) -> tuple[Rows, str]:
+        """Each row once for every number from `first` to `last`, and the column of those numbers."""
+        rows, name = self.adding(wanted, f"explode(sequence({first}, {last}))")
+        return rows.but(order=(*self.order, OrderKey(name, is_stated=False)) if self.order else ()), name
+
+    def followed_by(self, others: Sequence[Rows], **options: bool) -> Rows:
+        return self.step("union", input=list(others), **options) if others else self
+
     def selecting(self, values: Mapping[str, str]) -> Rows:
         """Exactly these columns, and then the undeclared ones of an open source. Follow it with `but`."""
         if list(values.items()) == [(each, quoted_name(each)) for each in self.columns]:
             return self
         if not self.open_schemas:
             return self.step("select", columns=[_aliased(sql, name) for name, sql in values.items()])
-        passing = {name: self.free_name(f"_new_{name}") for name in values}
+        names = Names(self.columns)
+        passing = {name: names.take(f"_new_{name}") for name in values}
         rows = self.step("select", columns=[*(_aliased(values[a], b) for a, b in passing.items()), "*"])
         declared = {name.lower() for each in self.open_schemas for name in each}
         replaced = [name for name, sql in values.items() if sql == quoted_name(name) and name.lower() in declared]
@@ -137,13 +159,9 @@ class Rows(Struct, frozen=True, kw_only=True):
 
     def apart_from(self, other: Rows) -> Rows:
         """With other names for the columns whose names `other` has too, so that the two can be joined."""
-        taken, names = [*self.columns, *other.columns], {}
-        clashing = {each.lower() for each in other.columns}
-        for name in self.columns:
-            if name.lower() in clashing:
-                owner = next((each.link for each in self.fields if each.column == name), "")
-                names[name] = free_name(f"{owner}_{name}" if owner else name, taken)
-                taken.append(names[name])
+        taken, clashing = Names([*self.columns, *other.columns]), {each.lower() for each in other.columns}
+        owners = {each.column: f"{each.link}_" * bool(each.link) for each in reversed(self.fields)}
+        names = {name: taken.take(owners.get(name, "") + name) for name in self.columns if name.lower() in clashing}
         if not names:
             return self
         return self.step("rename", mappings=names).but(
@@ -218,9 +236,7 @@ def declared_further_on(link: Link) -> dict[str, Type]:
             # These two convert what they are given, so their outputs say nothing of their inputs.
             converts = each.source.type in ("CTransformerStage", "PxModify")
             found.setdefault(name, own.type if is_copy and not converts else Type("unknown"))
-        following = (
-            [out for out in each.target.outputs if out not in seen] if each.propagates or not each.columns else []
-        )
+        following = [out for out in each.target.outputs if out not in seen] if each.passes_all else []
         seen.update(following)
         links += following
     return found
@@ -237,10 +253,23 @@ def declared_fields(link: Link) -> list[Field]:
     return [Field(link.name, each.name, each.name, each.type, each.nullable) for each in link.columns]
 
 
+class Names:
+    """Those that are in use, in any letter case."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(map(str.lower, taken))
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._taken
+
+    def take(self, wanted: str) -> str:
+        names = itertools.chain([wanted], (f"{wanted}_{number}" for number in itertools.count(2)))
+        self._taken.add((name := next(each for each in names if each not in self)).lower())
+        return name
+
+
 def free_name(wanted: str, taken: Iterable[str]) -> str:
-    lower = {each.lower() for each in taken}
-    names = itertools.chain([wanted], (f"{wanted}_{number}" for number in itertools.count(2)))
-    return next(each for each in names if each.lower() not in lower)
+    return Names(taken).take(wanted)
 
 
 def failure(message: str, kind: Type) -> Value:
