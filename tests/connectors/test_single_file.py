@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import itertools
 import os
 from pathlib import Path
 
@@ -141,18 +140,15 @@ def test_incremental_state_lies_beside_the_file_and_ends_with_it(levada):
     assert Path("o.csv").read_text() == "v\na\nb\n"
 
 
-def test_a_kill_at_any_moment_leaves_whole_files_and_the_next_run_mends_them(levada):
+def test_a_kill_at_any_moment_leaves_whole_files_and_the_next_run_mends_them(levada, monkeypatch):
     outputs = [single("a.csv", "append"), single("b.csv")]
     written = document("n\n2\n", outputs=outputs)
     mending = document("n\n2\n", outputs=[each | {"mode": "ignore"} for each in outputs])
-    # Every other moment, which still falls between the two files' renames.
-    for position in itertools.count(24, 2):
-        write("a.csv", "n\n1\n"), write("b.csv", "n\n1\n")
-        outcome = faults.in_child(written, position, "kill", True)
+    write("a.csv", "n\n1\n"), write("b.csv", "n\n1\n")
+    outcomes = set()
+    for folder in faults.left_by_kills(lambda: succeed(levada, written)):
+        monkeypatch.chdir(folder)
         assert Path("a.csv").read_text() in ("n\n1\n", "n\n1\n2\n")
         succeed(levada, mending)
-        found = Path("a.csv").read_text(), Path("b.csv").read_text()
-        assert found in (("n\n1\n", "n\n1\n"), ("n\n1\n2\n", "n\n2\n"))
-        if outcome == faults.NEVER_REACHED or found[1] == "n\n2\n":
-            break
-    assert position > 24
+        outcomes.add((Path("a.csv").read_text(), Path("b.csv").read_text()))
+    assert outcomes == {("n\n1\n", "n\n1\n"), ("n\n1\n2\n", "n\n2\n")}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from levada.errors import Absence, LevadaError, UnsupportedError
+from levada.errors import Absence, GuessMissedError, LevadaError, UnsupportedError
 from levada.plan.nodes import Node, Scan
 from levada.pycode import Invoke
 from levada.sql import types
@@ -26,14 +26,22 @@ REJECT_FIELDS = (
     Field("reason", types.STRING),
     Field("raw", types.STRING),
 )
-GUESS_MISSED = "a value does not fit the type guessed from the first rows"
-UNLOCATED_FLAW = "a record is malformed"
+_MOST_LATE_VALUES = 2
+"""Each costs a part of a scan, and taking the types from every row little more than a whole one."""
 
 
 class NoFilesError(LevadaError):
     """A source's path is absent or holds no data."""
 
     problem_kind = Absence
+
+
+class LateValueError(GuessMissedError):
+    """A miss that is known by its value, which can then join the sample."""
+
+    def at(self, place: str, text: str) -> LateValueError:
+        self.late_value = place, text
+        return self
 
 
 class Reading(Struct, kw_only=True):
@@ -45,6 +53,8 @@ class Reading(Struct, kw_only=True):
     """Infer types from every row, not from a sample."""
     by_record: bool = False
     """Parse text files in the slower way that knows each record's line and takes untidy files."""
+    in_sequence: bool = False
+    """Parse each CSV file on one thread."""
     open_on_spark: Callable[[Any], Node] | None = None
     """Set on the Spark engine, which opens a source, or a catalog table by name, in its own way."""
     spark: Any = None
@@ -61,6 +71,21 @@ class Reading(Struct, kw_only=True):
     """A script's source that is known only by its schema gets one more column, which holds all its others."""
     as_written: frozenset[tuple[str, str]] = frozenset()
     """By source label and name, the columns that the document parses itself, which keep their local spelling."""
+    late_values: tuple[tuple[str, str], ...] = ()
+    """Values from beyond a sample that did not fit its types, each after a mark of its source and column."""
+
+    def after_untidy(self, error: LevadaError) -> Reading:
+        """How to read again, once the quick parser gave up."""
+        # DuckDB's threads each guess where a record starts, and line breaks inside quotes can mislead them.
+        if "CSV" in str(error) and not self.in_sequence:
+            return structs.replace(self, in_sequence=True)
+        return structs.replace(self, by_record=True)
+
+    def after_miss(self, error: LevadaError) -> Reading:
+        """How to read again, once a guessed type may be why a run failed."""
+        if isinstance(error, LateValueError) and len(self.late_values) < _MOST_LATE_VALUES:
+            return structs.replace(self, late_values=(*self.late_values, error.late_value))
+        return structs.replace(self, exact_types=True)
 
 
 class Table:
@@ -102,6 +127,10 @@ class Table:
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
         """DuckDB SQL that gives the fields at these positions as these columns."""
         raise NotImplementedError
+
+    def path_read(self, file: str) -> str:
+        """What `query` reads for one of `files`."""
+        return file
 
     def attach(self, connection: Connection) -> None:
         """Make whatever `query` reads visible."""

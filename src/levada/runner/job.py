@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 from msgspec import Struct, structs
 
 from levada.connectors.base import Source
-from levada.connectors.files.table import UntidyFileError
+from levada.connectors.files.failures import UntidyFileError
 from levada.connectors.object_store.files import StoreFiles
 from levada.connectors.object_store.session import Stores
 from levada.connectors.tables import Reading
@@ -246,7 +246,7 @@ class Job:
         if self.problems:
             return None
         if isinstance(error, UntidyFileError):
-            return None if reading.by_record else structs.replace(reading, by_record=True)
+            return None if reading.by_record else reading.after_untidy(error)
         if isinstance(error, PlanningError):
             if reading.declared_only and all(os.path.exists(each.label) for each in self.latest_plan.tables):
                 return structs.replace(reading, declared_only=False)
@@ -255,7 +255,7 @@ class Job:
             may_be_guess = isinstance(error, GuessMissedError) or (
                 "verflow" in str(error) and any(t.guessed for t in self.latest_plan.tables)
             )
-        return structs.replace(reading, exact_types=True) if may_be_guess and not reading.exact_types else None
+        return reading.after_miss(error) if may_be_guess and not reading.exact_types else None
 
 
 class PlanningError(LevadaError):

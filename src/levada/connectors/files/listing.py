@@ -24,6 +24,7 @@ from levada.sql.printing.duckdb_text import quote_text
 FILE_SPARK_OPTIONS = frozenset(
     {"modifiedbefore", "modifiedafter", "ignorecorruptfiles", "ignoremissingfiles", "timezone"}
 )
+_GLOB_MARK = re.compile(r"[*?[]")
 
 
 class FileOptions(Options, kw_only=True):
@@ -48,7 +49,7 @@ class Listing(Struct):
 
 
 def is_remote(path: str) -> bool:
-    return bool(re.match(r"(?!file:)[A-Za-z][\w+.-]+:/", path))
+    return ":/" in path and bool(re.match(r"(?!file:)[A-Za-z][\w+.-]+:/", path))
 
 
 def local_path(path: str) -> str:
@@ -67,9 +68,14 @@ def real_place(file: str) -> str:
     return url if (url := url_of(file)) != file else os.path.realpath(file)
 
 
+def is_part(file: str) -> bool:
+    """Whether a pipeline wrote it, and not a person."""
+    return file.startswith("part-", file.rfind("/") + 1)
+
+
 def file_list(files: Sequence[str]) -> str:
     """A DuckDB list of exactly these files, whatever glob characters their names hold."""
-    return f"[{', '.join(quote_text(glob.escape(each)) for each in files)}]"
+    return f"[{', '.join(quote_text(glob.escape(each) if _GLOB_MARK.search(each) else each) for each in files)}]"
 
 
 def shown(path: str) -> str:
@@ -149,14 +155,15 @@ def _files(path: str, options: FileOptions, notes: list[str]) -> Iterator[tuple[
     def fail(error: OSError) -> None:
         raise LevadaError(f"cannot read {shown(error.filename)}: {error.strerror}")
 
+    wanted = options.path_glob_filter
     for parent, folders, names in os.walk(path, onerror=fail, followlinks=True):
         visible = sorted(each for each in folders if not is_hidden(each))
         folders[:] = [each for each in visible if "=" in each or options.recursive_file_lookup]
-        if passed := [each for each in visible if each not in folders]:
+        if passed := sorted(set(visible) - set(folders)):
             notes.append(_passed_over(os.path.join(parent, passed[0])))
         for name in sorted(names):
-            if _may_be_data(name) and fnmatch.fnmatchcase(name, options.path_glob_filter or "*"):
-                yield os.path.join(parent, name), path
+            if _may_be_data(name) and (not wanted or fnmatch.fnmatchcase(name, wanted)):
+                yield f"{parent.rstrip('/')}/{name}", path
 
 
 def _passed_over(folder: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from levada.connectors.base import Source
+from levada.connectors.files.listing import url_of
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node
@@ -37,16 +38,19 @@ class Places:
         check_place_names(self._source, own)
         return self._fields
 
-    def outputs(self, wanted: Sequence[Column], files: Sequence[str], every_file: Sequence[str], row: str) -> list[str]:
+    def first_ordinals(self, every_file: Sequence[str]) -> dict[str, int]:
+        named = sorted(map(url_of, every_file)) if self._source.ordinal else []
+        return {file: rank * _MOST_ROWS_PER_FILE for rank, file in enumerate(named)}
+
+    def outputs(self, wanted: Sequence[Column], files: Sequence[str], starts: dict[str, int], row: str) -> list[str]:
         """Select-list items for a reader of `files` that offers `file_index`. `row` increases within each file."""
         outputs, position = [], "[CAST(file_index AS BIGINT) + 1]"
         for column in filter(wanted.__contains__, self.columns):
             if column.type == types.STRING:
                 value = f"[{', '.join(map(quote_text, files))}]{position}"
-            elif len(every_file) == 1:
+            elif len(starts) == 1:
                 value = f"CAST({row} AS BIGINT)"
             else:
-                starts = {file: rank * _MOST_ROWS_PER_FILE for rank, file in enumerate(sorted(every_file))}
                 value = f"CAST([{', '.join(str(starts[each]) for each in files)}]{position} AS BIGINT) + {row}"
             outputs.append(f"{value} AS {column_name(column)}")
         return outputs

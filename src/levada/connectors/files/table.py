@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import itertools
+import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -12,17 +14,18 @@ from msgspec import Struct, structs
 
 from levada.connectors.base import Source
 from levada.connectors.files import pruning
+from levada.connectors.files.failures import GUESS_MISSED, UNLOCATED_FLAW, UntidyFileError, bad_record, late_value
 from levada.connectors.files.listing import FileOptions, Listing, list_files, url_of
 from levada.connectors.files.places import Places
 from levada.connectors.object_store.session import current
-from levada.connectors.tables import GUESS_MISSED, REJECT_FIELDS, UNLOCATED_FLAW, Reading, Table
+from levada.connectors.tables import REJECT_FIELDS, Reading, Table
 from levada.connectors.text import inference
 from levada.connectors.text.inference import Formats, Guess
 from levada.errors import LevadaError, suggestion
 from levada.pycode import Invoke
 from levada.sql import types
 from levada.sql.database import Connection, connect, scratch
-from levada.sql.expressions import Column, Expr, columns_in, literal
+from levada.sql.expressions import Column, Expr, columns_in, literal, substitute
 from levada.sql.forms import fail, native, references, when
 from levada.sql.printing.duckdb_text import Printer, column_name, quote_text
 from levada.sql.types import DataType, Field
@@ -30,12 +33,7 @@ from levada.sql.types import DataType, Field
 if TYPE_CHECKING:
     from levada.connectors.streams import Restriction
 
-RECORD_MARK = "\x1f"
-"""Separates file, line and reason in the failure raised for a bad record."""
-
-
-class UntidyFileError(LevadaError):
-    """The quick parser gave up on a file. Reading it by record either succeeds or locates the fault."""
+_MOST_SAMPLED_FILES = 100
 
 
 class Conversion(Struct):
@@ -82,7 +80,7 @@ class FileTable(Table):
 
     def raw_query(self, wanted: Sequence[Column], most_files: int | None = None) -> str:
         stored = [each for each in wanted if each not in self._partition_columns and each not in self._places.columns]
-        selects = []
+        selects, starts = [], self._places.first_ordinals(self.files)
         for start, files in self._runs(most_files):
             if self._copies and self._is_fetched_by_column and stored:
                 self._unfetched.append(([f for f in files if url_of(f) != f], {each.name for each in stored}))
@@ -92,8 +90,7 @@ class FileTable(Table):
                 values = self.listing.partitions[column.name][start : start + len(files)]
                 outputs.append(f"{_text_list(values)}[CAST(file_index AS BIGINT) + 1] AS {column_name(column)}")
             if self._places.columns:
-                named, every = list(map(url_of, files)), list(map(url_of, self.files))
-                outputs += self._places.outputs(wanted, named, every, self.row_place)
+                outputs += self._places.outputs(wanted, list(map(url_of, files)), starts, self.row_place)
             selects.append(f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {source}")
         return " UNION ALL ".join(selects)
 
@@ -139,20 +136,31 @@ class FileTable(Table):
             yield start, files
             start += len(files)
 
-    def look(self, wanted: Sequence[Column], ask: Callable[[Connection, str], int]) -> None:
+    def look(self, wanted: Sequence[Column], ask: Callable[[Connection, str], int], exactly: bool) -> None:
         """Have `ask` infer types from the raw rows, or from a sample. It returns the number of rows that it saw."""
-        limit, most_files = inference.SAMPLE_ROWS, 100
-        sampling = not self.reading.exact_types
-        relation = self.raw_query([*wanted, *[self.flaw] * self.by_record], most_files if sampling else None)
+        relation = self.raw_query([*wanted, *[self.flaw] * self.by_record], None if exactly else _MOST_SAMPLED_FILES)
         if self.by_record:
             relation = f"SELECT * FROM ({relation}) WHERE {column_name(self.flaw)} IS NULL"
-        with scratch() if sampling else connect(temp_directory=self.reading.scratch()) as connection:
+        if not exactly:
+            relation = f"(SELECT * FROM ({relation}) LIMIT {inference.SAMPLE_ROWS})"
+            for place, text in self.reading.late_values:
+                for column in (each for each in wanted if self._place_of(each.name) == place):
+                    relation += f" UNION ALL BY NAME SELECT {quote_text(text)} AS {column_name(column)}"
+        with connect(temp_directory=self.reading.scratch()) if exactly else scratch() as connection:
             try:
-                seen = ask(connection, f"SELECT * FROM ({relation}) LIMIT {limit}" if sampling else relation)
+                seen = ask(connection, relation)
             except duckdb.Error as error:
                 kind = UntidyFileError if self.has_careful_mode else LevadaError
                 raise kind(f"cannot read {self.label}: {str(error).splitlines()[0]}") from None
-        self.guessed = sampling and (seen >= limit or len(self.files) > most_files)
+        self.guessed = not exactly and (seen >= inference.SAMPLE_ROWS or len(self.files) > _MOST_SAMPLED_FILES)
+
+    @cached_property
+    def _identity(self) -> int:
+        return zlib.crc32(ascii((self.source.tag, self.source.path, self.source.options.given)).encode())
+
+    def _place_of(self, name: str) -> str:
+        """Tells a column apart from all others, in characters that any message can hold."""
+        return f"{self._identity:x}-{name.encode().hex()}"
 
     def from_text(self, name: str, text: Expr, guess: Guess, written: Expr | None = None) -> Conversion:
         """`written` is what the file holds, if `text` was rewritten from it."""
@@ -162,8 +170,9 @@ class FileTable(Table):
             value = inference.parsed(text, declared.type, self.formats, shape_is_known=False)
             return Conversion(declared.name, value, flaw=unconvertible(declared.name, written or text, value))
         value = inference.parsed(text, guess.type, self.formats, shape_is_known=True)
-        if self.guessed:
-            value = inference.guarded(text, value, guess, self.formats, fail(GUESS_MISSED))
+        if self.guessed and guess.pattern is not None:
+            missed = late_value(self._place_of(name), written or text)
+            value = inference.guarded(text, value, guess, self.formats, missed)
         return Conversion(name, value)
 
     def finish(self, conversions: list[Conversion]) -> None:
@@ -209,16 +218,26 @@ class FileTable(Table):
         return self.source.spark_call(fields, self.spark_options(), **checks)
 
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
-        flaws = [*[self.flaw] * self.by_record, *(each.flaw for each in self.conversions if each.flaw)]
+        # A value that its flaw looks at is converted once, in a query of its own.
+        checked = [each for each in self.conversions if each.flaw and not isinstance(each.value, Column)]
+        converted = {id(each.value): Column(each.value.type, each.name) for each in checked}
+
+        def once(value: Expr) -> Expr:
+            return substitute(value, lambda each: converted.get(id(each)))
+
+        flaws = [*[self.flaw] * self.by_record, *(once(each.flaw) for each in self.conversions if each.flaw)]
         reason = native(f"coalesce({references(len(flaws))})", types.STRING, *flaws) if flaws else None
-        values = [*(each.value for each in self.conversions), *self._places.columns]
+        values = [*(converted.get(id(each.value), each.value) for each in self.conversions), *self._places.columns]
         if reason and self.source.rejects:
             values = [when(native("$0 IS NULL", types.BOOLEAN, self.flaw), each) for each in values]
             values += [self.file, self.line, reason, self.raw]
         guard = self._guard(reason)
-        needed = columns_in(*(values[at] for at in wanted), *filter(None, [guard]))
+        read = [*(values[at] for at in wanted), *filter(None, [guard]), *(each.value for each in checked)]
         outputs = [f"{printer.text(values[at])} AS {column_name(column)}" for at, column in wanted.items()]
-        raw = self.raw_query(sorted(needed, key=lambda each: each.id))
+        raw = self.raw_query(sorted(columns_in(*read) - set(converted.values()), key=lambda each: each.id))
+        if checked:
+            made = (f"{printer.text(each.value)} AS {column_name(converted[id(each.value)])}" for each in checked)
+            raw = f"SELECT *, {', '.join(made)} FROM ({raw})"
         rows = f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM ({raw})"
         if guard:
             rows += f" WHERE {printer.text(guard)}"
@@ -232,7 +251,7 @@ class FileTable(Table):
         if self.source.rejects:
             outcome: Expr = literal(True)
         elif self.by_record:
-            outcome = fail(RECORD_MARK, self.file, RECORD_MARK, self.line, RECORD_MARK, reason, RECORD_MARK, self.raw)
+            outcome = bad_record(self.file, self.line, reason, self.raw)
         else:
             outcome = fail(UNLOCATED_FLAW) if self.has_careful_mode else fail(self.label, ": ", reason)
         return native("CASE WHEN $0 IS NULL THEN $1 ELSE $2 END", types.BOOLEAN, reason, guard or True, outcome)

@@ -162,13 +162,8 @@ class _FixedTable(TextTable):
         return super().spark_options() | {"encoding": _spark_encoding(self.encoding)}
 
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
-        texts = [self._texts.get(each, each.name) for each in wanted]
-        skipped = int(self.options.header)
-        if self.by_record:
-            return texts, f"{self.spool.relation(files)} WHERE {self._is_row} AND line > {skipped}"
-        whole_lines = "columns = {raw: 'VARCHAR'}, delim = '', quote = '', escape = '', auto_detect = false"
-        settings = f"{whole_lines}, header = false, skip = {skipped}, hive_partitioning = false"
-        return texts, f"read_csv({self.readable(files)}, {settings}) WHERE {self._is_row}"
+        lines = self.lines(files, skipped=int(self.options.header))
+        return [self._texts.get(each, each.name) for each in wanted], f"{lines} WHERE {self._is_row}"
 
 
 class FixedWriteOptions(TextWriteOptions, kw_only=True):

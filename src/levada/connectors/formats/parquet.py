@@ -12,6 +12,7 @@ from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, file_list, shown
 from levada.connectors.files.table import FileTable, refuse_rejects
+from levada.connectors.formats.parquet_footers import Footer, footers, unreadable
 from levada.connectors.merging.statement import RETIRED_OPTIONS, Actions, Keys, On, check_merge
 from levada.connectors.preparing import Planning, Prepared
 from levada.connectors.schemas.nested_types import with_leaves
@@ -20,7 +21,7 @@ from levada.connectors.tables import Reading, Table
 from levada.errors import LevadaError, Location, UnsupportedError
 from levada.plan.nodes import Node
 from levada.sql import types
-from levada.sql.database import Connection, scratch
+from levada.sql.database import scratch
 from levada.sql.expressions import Column
 from levada.sql.forms import native
 from levada.sql.types import DataType, Field, quote_identifier
@@ -55,42 +56,50 @@ def reader(files: Sequence[str]) -> str:
 
 def layouts(files: Sequence[str]) -> dict[str, Layout]:
     """Each file's columns. DuckDB would cast every file to the first one's types, rounding as it went."""
-    described = "list(row(name, type, num_children, converted_type, scale, precision, logical_type) ORDER BY column_id)"
-    query = f"SELECT file_name, {described}[2:] AS nodes FROM parquet_schema({file_list(files)}) GROUP BY file_name"
+    return _layouts(footers(files))
+
+
+def _layouts(found: dict[str, Footer]) -> dict[str, Layout]:
+    examples = {footer.schema: file for file, footer in reversed(found.items())}
+    by_schema = {schema: _layout(file) for schema, file in examples.items()}
+    return {file: by_schema[footer.schema] for file, footer in found.items()}
+
+
+def _layout(file: str) -> Layout:
     with scratch() as connection:
         try:
-            groups = connection.execute(f"SELECT list(file_name), nodes FROM ({query}) GROUP BY nodes").fetchall()
-            return {
-                file: layout
-                for names, nodes in groups
-                for layout in [_layout(connection, names[0], nodes)]
-                for file in names
-            }
+            relation = connection.sql(f"FROM {reader([file])}")
         except duckdb.Error as error:
-            culprit = next((each for each in files if each in str(error)), files[0])
-            raise LevadaError(
-                f"this is not a readable Parquet file ({str(error).splitlines()[0]})", Location(shown(culprit))
-            ) from None
+            raise unreadable(file, str(error).splitlines()[0]) from None
+        names, stored = relation.columns, relation.types
+    has_timestamps = any("TIMESTAMP" in str(each) for each in stored)
+    zoneless = _zoneless(file) if has_timestamps else [False] * len(names)
+    columns = zip(names, stored, zoneless, strict=True)
+    return tuple(Field(name, spark_type(kind, name, instants=not naive)) for name, kind, naive in columns)
 
 
-def _layout(connection: Connection, file: str, nodes: Sequence[Sequence[object]]) -> Layout:
-    # Nodes come depth first. A column holds instants unless one of its nodes says that it is not adjusted to UTC.
+def _zoneless(file: str) -> list[bool]:
+    """A column holds instants unless one of its nodes says that it is not adjusted to UTC."""
+    described = "coalesce(num_children, 0), coalesce(regexp_matches(logical_type, 'isAdjustedToUTC=(0|false)'), false)"
+    with scratch() as connection:
+        nodes = connection.execute(f"SELECT {described} FROM parquet_schema({file_list([file])})").fetchall()
     zoneless: list[bool] = []
     pending = 0
-    for node in nodes:
+    # Nodes come depth first, from the root.
+    for children, is_zoneless in nodes[1:]:
         zoneless += [] if pending else [False]
-        zoneless[-1] |= "isAdjustedToUTC=0" in str(node[6]) or "isAdjustedToUTC=false" in str(node[6])
-        pending += (node[2] if isinstance(node[2], int) else 0) - bool(pending)
-    relation = connection.sql(f"FROM {reader([file])}")
-    columns = zip(relation.columns, relation.types, zoneless, strict=True)
-    return tuple(Field(name, spark_type(stored, name, instants=not naive)) for name, stored, naive in columns)
+        zoneless[-1] |= is_zoneless
+        pending += children - bool(pending)
+    return zoneless
 
 
 def merged(by_file: dict[str, Layout]) -> list[Field]:
     fields: dict[str, Field] = {}
-    first_files = {layout: file for file, layout in reversed(by_file.items())}
-    for layout, file in reversed(first_files.items()):
-        for each in layout:
+    first_files: dict[int, str] = {}
+    for file, layout in by_file.items():
+        first_files.setdefault(id(layout), file)
+    for file in first_files.values():
+        for each in by_file[file]:
             known = fields.get(each.name.lower(), each)
             if (wider := widened(known.type, each.type)) is None:
                 message = f'column "{each.name}" is {each.type} here, but {known.type} in other files'
@@ -105,8 +114,8 @@ class ParquetTable(FileTable):
     def __init__(self, source: Source, options: FileOptions, reading: Reading) -> None:
         super().__init__(source, options, reading)
         self.by_record = False
-        found = layouts(self.files)
-        self._layouts = {file: found[file] for file in self.files}
+        found = footers(self.files)
+        self._layouts, self._rows = _layouts(found), sum(each.rows for each in found.values())
         columns = [Column(each.type, each.name) for each in merged(self._layouts)]
         if self.listing.partitions and any(each.name.lower() == "file_index" for each in columns):
             raise UnsupportedError('the embedded engine cannot read partitions of files with a column "file_index"')
@@ -137,7 +146,7 @@ class ParquetTable(FileTable):
         return not odd and len(set(self._layouts.values())) == 1
 
     def quick_count(self) -> str | None:
-        return f"SELECT sum(num_rows) FROM parquet_file_metadata({file_list(self.files)})"
+        return f"SELECT {self._rows}"
 
 
 class ParquetWriteOptions(WriteOptions, kw_only=True):
@@ -165,6 +174,9 @@ class ParquetDestination(FolderDestination, kw_only=True):
     options: Annotated[ParquetWriteOptions, "Spark's option names, in any letter case."] = field(
         default_factory=ParquetWriteOptions
     )
+
+    known_fields: dict[tuple[str, ...], list[Field]] = {}
+    """Those of the existing files, which a run asks for more than once."""
 
     def validate(self) -> None:
         super().validate()
@@ -210,7 +222,9 @@ class ParquetDestination(FolderDestination, kw_only=True):
     def conform(self, columns: Sequence[Column], existing: Sequence[str]) -> Sequence[tuple[Column, Column]]:
         if not existing:
             return super().conform(columns, existing)
-        fields = {each.name.lower(): each for each in merged(layouts(existing))}
+        if (files := tuple(existing)) not in self.known_fields:
+            self.known_fields[files] = merged(layouts(files))
+        fields = {each.name.lower(): each for each in self.known_fields[files]}
         if not self.options.merge_schema:
             columns = self._matched(columns, [each.name for each in fields.values()])
         pairs = []

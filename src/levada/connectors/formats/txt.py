@@ -24,7 +24,12 @@ from levada.sql.printing.duckdb_text import quote_text
 class TextReadOptions(FileOptions, kw_only=True):
     wholetext: Annotated[bool, "Read each file as one row."] = False
     line_sep: Annotated[Text | None, "What ends a row. By default, any line ending."] = None
+    header: Annotated[bool, "Skip the first row of each file."] = False
     encoding: Annotated[Text, "The files' text encoding, if it is not to be recognised."] = Text("UTF-8")
+
+    def validate(self) -> None:
+        if self.header and self.wholetext:
+            raise self.refuse("with wholetext a file is one row, so it has no header")
 
 
 @SOURCES.member("txt")
@@ -58,18 +63,15 @@ class _TextTable(TextTable):
         return [extras.get(each, "coalesce(raw, '')") for each in wanted], self._lines(files)
 
     def _lines(self, files: Sequence[str]) -> str:
-        if self.by_record:
-            return self.spool.relation(files)
+        skipped = int(self.options.header)
         if not self._is_whole:
-            settings = (
-                "auto_detect = false, hive_partitioning = false, header = false, delim = '', quote = '', escape = ''"
-            )
-            return f"read_csv({self.readable(files)}, columns = {{raw: 'VARCHAR'}}, {settings})"
-        value = "content"
-        if not self.options.wholetext:
-            parts = f"string_split(content, {quote_text(self.options.line_sep or '')})"
-            value = f"unnest(list_filter({parts}, lambda part, place: part <> '' OR place < len({parts})))"
-        return f"(SELECT file_index, {value} AS raw FROM read_text({self.readable(files)}))"
+            return self.lines(files, skipped)
+        texts = f"read_text({self.readable(files)})"
+        if self.options.wholetext:
+            return f"(SELECT file_index, content AS raw FROM {texts})"
+        split = f"SELECT file_index, string_split(content, {quote_text(self.options.line_sep or '')}) AS parts"
+        rows = f"parts[{skipped + 1}:len(parts) - (parts[-1] = '')::INT]"
+        return f"(SELECT file_index, unnest({rows}) AS raw FROM ({split} FROM {texts}))"
 
 
 class TextFileOptions(TextWriteOptions, kw_only=True):

@@ -21,7 +21,7 @@ _NO_EVIDENCE = 0.005
 """What chardet scores when all it has is a stray é or £."""
 
 
-def _blocks(path: str) -> Iterator[bytes]:
+def _whole_lines(path: str) -> Iterator[bytes]:
     with records.reported(path), records.open_bytes(path) as file:
         while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
             yield block
@@ -29,14 +29,14 @@ def _blocks(path: str) -> Iterator[bytes]:
 
 def is_utf8(path: str) -> bool:
     try:
-        collections.deque(codecs.iterdecode(_blocks(path), "utf-8"), maxlen=0)
+        collections.deque(codecs.iterdecode(records.byte_blocks(path), "utf-8"), maxlen=0)
     except UnicodeDecodeError:
         return False
     return True
 
 
 def starts_as_utf8(path: str) -> bool:
-    start = next(_blocks(path), b"")
+    start = records.first_bytes(path, _BLOCK_BYTES)
     try:
         codecs.getincrementaldecoder("utf-8")().decode(start)
     except UnicodeDecodeError:
@@ -46,13 +46,13 @@ def starts_as_utf8(path: str) -> bool:
 
 def encoding_of(path: str) -> str:
     """UTF-8 also for a file that is damaged or is not text, so that reading it locates the fault."""
-    head = next(_blocks(path), b"")[:4096]
+    head = records.first_bytes(path, 4096)
     if b"\0" in head.partition(b"\n")[0] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         found = _detected(head)
         return found if found.startswith("utf") else UTF8
     if head.startswith(codecs.BOM_UTF8) or is_utf8(path):
         return UTF8
-    every_line = itertools.chain.from_iterable(each.splitlines() for each in _blocks(path) if not each.isascii())
+    every_line = itertools.chain.from_iterable(each.splitlines() for each in _whole_lines(path) if not each.isascii())
     lines = list(itertools.islice(itertools.filterfalse(bytes.isascii, every_line), _EVIDENCE_LINES))
     # No one encoding reads a file that is partly UTF-8. A legacy line passes for it only by rare chance.
     passing = sum(each.decode(errors="ignore").encode() == each for each in lines)

@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.database import Connection
-from levada.sql.expressions import Column, Expr, literal
+from levada.sql.expressions import Column, Expr
 from levada.sql.forms import let, native, when
 from levada.sql.printing.duckdb_text import Printer, column_name
 from levada.sql.settings import trying
@@ -89,6 +89,8 @@ _EXACT = Shape.INT | Shape.LONG | Shape.WIDE_LONG | Shape.HUGE
 _POINTED = Shape.FRACTION | Shape.SCIENTIFIC
 _DOUBLE = _POINTED | Shape.INT | Shape.LONG | Shape.BARE_SCIENTIFIC | Shape.PLUS_INT | Shape.NOT_FINITE
 _DATES = Shape.DATE | Shape.OWN_DATE
+_WORDED = Shape.NOT_FINITE | Shape.BOOLEAN | Shape.OWN_DATE | Shape.OWN_TIMESTAMP | Shape.LOCAL
+"""The shapes that can start with a letter."""
 
 
 class Formats(Struct, frozen=True):
@@ -149,32 +151,35 @@ def matches(text: Expr, pattern: str) -> Expr:
     return native("regexp_full_match($0, $1)", types.BOOLEAN, text, pattern)
 
 
-def survey(
-    connection: Connection, relation: str, columns: Sequence[Column], formats: Formats, is_sample: bool = False
-) -> tuple[list[Guess], int]:
-    """The type of each text column of `relation`, and its number of rows."""
-    value, printer = Column(types.STRING, "value"), Printer()
-    tests = [(matches(value, pattern), shape) for shape, pattern in PATTERNS.items()]
+def _shape_sql(value: Column, formats: Formats) -> str:
+    tests = {shape: matches(value, pattern) for shape, pattern in PATTERNS.items()}
     for shape, target in ((Shape.OWN_DATE, types.DATE), (Shape.OWN_TIMESTAMP, types.TIMESTAMP)):
         if own := formats.parsed(value, target):
-            tests.append((native("$0 IS NOT NULL", types.BOOLEAN, own), shape))
-    tests.append((matches(value, _LOCAL), Shape.LOCAL))
-    arms = " ".join(f"WHEN {printer.text(test)} THEN {int(shape)}" for test, shape in tests)
+            tests[shape] = native("$0 IS NOT NULL", types.BOOLEAN, own)
+    tests[Shape.LOCAL] = matches(value, _LOCAL)
+    text, printer = column_name(value), Printer()
+    arms = {shape: f"WHEN {printer.text(test)} THEN {int(shape)}" for shape, test in tests.items()}
+    worded, rest = " ".join(arm for shape, arm in arms.items() if shape & _WORDED), f"ELSE {int(Shape.TEXT)} END"
+    return (
+        f"CASE WHEN coalesce({text}, '') = '' THEN 0 WHEN {text} > ':' THEN CASE {worded} {rest}"
+        f" {' '.join(arms.values())} {rest}"
+    )
+
+
+def survey(
+    connection: Connection, relation: str, columns: Sequence[Column], formats: Formats
+) -> tuple[list[Guess], int]:
+    """The type of each text column of `relation`, and its number of rows."""
+    value = Column(types.STRING, "value")
     text, names, positions = column_name(value), list(map(column_name, columns)), f"unnest(range({len(columns)}))"
     values = f"SELECT unnest([{', '.join(names)}]) AS {text}, {positions} AS position FROM ({relation})"
-    count = "coalesce(max(size), 0)" if is_sample else "count(*)"
-    if is_sample:
-        # A sample fits in memory, where whole columns are turned on their side sooner, and each value is tested once.
-        lists = f"SELECT [{', '.join(f'list({each})' for each in names)}] AS lists FROM ({relation})"
-        turned = f"SELECT unnest(lists) AS list, {positions} AS position FROM ({lists})"
-        distinct = "unnest(list_append(list_distinct(list), NULL))"
-        values = f"SELECT {distinct} AS {text}, position, len(list) AS size FROM ({turned})"
+    # Digits are counted as in a plain number, since nothing else becomes a decimal.
+    whole, fraction = f"if(point > 0, point - 1, strlen({text})) - ({text} < '.')::INT", f"strlen({text}) - point"
     rows = connection.execute(
-        f"""SELECT bit_or(CASE WHEN coalesce({text}, '') = '' THEN 0 {arms} ELSE {int(Shape.TEXT)} END),
-                   coalesce(max(strlen(ltrim(split_part({text}, '.', 1), '+-'))), 0),
-                   coalesce(max(strlen(split_part({text}, '.', 2))), 0), {count},
+        f"""SELECT bit_or({_shape_sql(value, formats)}), greatest(max({whole}), 0),
+                   greatest(max(if(point > 0, {fraction}, 0)), 0), count(*),
                    coalesce(arg_max({text}, strlen({text})), '')
-            FROM ({values}) GROUP BY position ORDER BY position"""
+            FROM (SELECT *, strpos({text}, '.') AS point FROM ({values})) GROUP BY position ORDER BY position"""
     ).fetchall()
     guesses = [structs.replace(decide(*row[:3]), shapes=row[0], example=row[4]) for row in rows]
     return guesses or [decide(0, 0, 0)] * len(columns), rows[0][3] if rows else 0
@@ -202,18 +207,13 @@ def parsed(text: Expr, target: DataType, formats: Formats, shape_is_known: bool)
 
 def guarded(text: Expr, value: Expr, guess: Guess, formats: Formats, otherwise: Expr) -> Expr:
     """`value`, if `text` leaves the guess standing, as null and empty text always do."""
-    if guess.pattern is None:
-        return value
-    fits: Expr = native("$0 IS NOT FALSE", types.BOOLEAN, matches(text, f"{guess.pattern}|"))
-    for own in filter(
-        None, (formats.parsed(text, each) for each in {types.DATE, guess.type} if guess.type.is_datetime)
-    ):
-        fits = when(fits, literal(True), native("$0 IS NOT NULL", types.BOOLEAN, own))
-    # Printing a value back is several times quicker than a pattern, and settles nearly every row.
-    quick = "CAST($0 AS VARCHAR) = $1" + " AND strlen($1) = 10" * (guess.type == types.DATE)
-    if not (guess.type.is_integral or guess.type in (types.DATE, types.BOOLEAN)):
-        return when(fits, value, otherwise)
-    return let(
-        value,
-        lambda v: native(f"CASE WHEN {quick} THEN $0 WHEN $2 THEN $0 ELSE $3 END", v.type, v, text, fits, otherwise),
-    )
+    owns = [formats.parsed(text, each) for each in {types.DATE, guess.type} if guess.type.is_datetime]
+    for own in filter(None, owns):
+        otherwise = when(native("$0 IS NULL", types.BOOLEAN, own), otherwise, value)
+    if guess.type.is_integral or guess.type == types.DATE:
+        # Printing a value back is quicker than a pattern, both to run and to prepare.
+        same = "CAST($0 AS VARCHAR) = $1" + (" AND strlen($1) = 10" if guess.type == types.DATE else "")
+        zero = " WHEN $1 = '-0' THEN $0" * guess.type.is_integral
+        template = f"CASE WHEN {same} THEN $0{zero} WHEN $1 <> '' THEN $2 END"
+        return let(value, lambda known: native(template, known.type, known, text, otherwise))
+    return when(native("$0 IS NOT FALSE", types.BOOLEAN, matches(text, f"{guess.pattern}|")), value, otherwise)

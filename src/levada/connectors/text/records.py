@@ -6,6 +6,7 @@ This is the careful way to read: any encoding and line ending, and each record k
 from __future__ import annotations
 
 import codecs
+import collections
 import itertools
 import operator
 import os
@@ -55,15 +56,23 @@ def codec_name(encoding: str) -> str:
     return "utf-8-sig" if name == "utf-8" else name
 
 
-def last_bytes(path: str) -> bytes:
-    """The end of a file's text. An archive is read through, which finds any damage."""
-    last = b""
+def byte_blocks(path: str) -> Iterator[bytes]:
     with reported(path), open_bytes(path) as file:
-        if not compression_of(path):
-            file.seek(max(os.path.getsize(path) - _BLOCK_BYTES, 0))
         while block := file.read(_BLOCK_BYTES):
-            last = block if len(block) == _BLOCK_BYTES else last + block
-    return last
+            yield block
+
+
+def first_bytes(path: str, count: int) -> bytes:
+    with reported(path), open_bytes(path) as file:
+        return file.read(count)
+
+
+def last_bytes(path: str, count: int) -> bytes:
+    """The end of a file's text, a block at most. An archive is read through, which finds any damage."""
+    if compression_of(path):
+        return b"".join(collections.deque(byte_blocks(path), maxlen=2))[-count:]
+    with reported(path), open(path, "rb", buffering=0) as file:
+        return os.pread(file.fileno(), count, max(file.seek(0, os.SEEK_END) - count, 0))
 
 
 def numbered(path: str, encoding: str, record: str = LINE) -> Iterator[tuple[int, str]]:
@@ -105,6 +114,11 @@ def blocks(path: str, encoding: str, record: str = LINE, size: int = _BLOCK_BYTE
         ) from None
 
 
+def has_whole_records(path: str, encoding: str, record: str) -> bool:
+    """Whether every quote is closed."""
+    return all(re.fullmatch(record, block[0]) for _, block in blocks(path, encoding, record))
+
+
 def _first_line(text: str, place: Location) -> str:
     """What is left to do with a record whose quote never closes."""
     if not (found := re.match(LINE, text)):
@@ -135,7 +149,7 @@ class Spool:
             f" hive_partitioning = false, maximum_object_size = {longest_line + 1})"
         )
         rows = f"SELECT file_number AS file_index, file, unnest(lines) AS line, unnest(records) AS raw FROM {spooled}"
-        return f"(SELECT * REPLACE (rtrim(raw, chr(13) || chr(10)) AS raw) FROM ({rows}))"
+        return f"({rows})"
 
     def _write(self, files: Sequence[str]) -> tuple[str, int]:
         largest = 4 * _BLOCK_BYTES
@@ -144,6 +158,7 @@ class Spool:
                 for first, records in blocks(path, self._encoding, self._record):
                     heights = map(max, map(operator.methodcaller("count", "\n"), records), itertools.repeat(1))
                     lines = list(itertools.accumulate(heights, initial=first))[:-1]
-                    block = {"file_number": number, "file": shown(path), "lines": lines, "records": records}
+                    bare = list(map(operator.methodcaller("rstrip", "\r\n"), records))
+                    block = {"file_number": number, "file": shown(path), "lines": lines, "records": bare}
                     largest = max(largest, spool.write(msgspec.json.encode(block) + b"\n"))
         return spool.name, largest

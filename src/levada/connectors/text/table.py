@@ -1,7 +1,7 @@
 """Text files in a form that DuckDB's quick readers take.
 
 Those read only UTF-8 from the first line to the last, so any other file is first copied into that form. They also
-take a damaged archive for a whole one, so an archive is checked before it is read.
+take a damaged archive for a whole one, so an archive is unpacked first or, where the disk lacks the room, checked.
 """
 
 from __future__ import annotations
@@ -17,8 +17,9 @@ from typing import Any
 from msgspec import Struct
 
 from levada.connectors.base import Source
+from levada.connectors.files.failures import UntidyFileError
 from levada.connectors.files.listing import FileOptions, file_list, shown
-from levada.connectors.files.table import FileTable, UntidyFileError
+from levada.connectors.files.table import FileTable
 from levada.connectors.tables import Reading
 from levada.connectors.text import records
 from levada.connectors.text.encodings import UTF8, encoding_of, starts_as_utf8
@@ -30,6 +31,7 @@ from levada.sql.expressions import Column
 
 MOST_FOOTER_LINES = 1000
 _TAIL_BYTES = 2**14
+_ROOM_PER_PACKED_BYTE = 40
 
 
 class Cut(Struct, frozen=True):
@@ -50,7 +52,7 @@ class TextTable(FileTable):
         super().__init__(source, options, reading)
         self._is_sampling = False
         self._found_options: dict[str, Any] = {}
-        self._plain_copies: dict[tuple[str, bool], str] = {}
+        self._paths_read: dict[str, str] = {}
         self._tails: dict[str, bytes] = {}
 
     def settle_encoding(self, options: FileOptions, written: str) -> None:
@@ -75,10 +77,10 @@ class TextTable(FileTable):
     def spool(self) -> records.Spool:
         return records.Spool(self.reading.scratch(), self.encoding)
 
-    def look(self, wanted: Sequence[Column], ask: Callable[[Connection, str], int]) -> None:
-        self._is_sampling = not self.reading.exact_types
+    def look(self, wanted: Sequence[Column], ask: Callable[[Connection, str], int], exactly: bool) -> None:
+        self._is_sampling = not exactly
         try:
-            super().look(wanted, ask)
+            super().look(wanted, ask, exactly)
         finally:
             self._is_sampling = False
 
@@ -94,32 +96,79 @@ class TextTable(FileTable):
 
     def tail(self, file: str) -> bytes:
         if file not in self._tails:
-            self._tails[file] = records.last_bytes(file)[-_TAIL_BYTES:]
+            self._tails[file] = records.last_bytes(self._unpacked.get(file, file), _TAIL_BYTES)
         return self._tails[file]
+
+    @cached_property
+    def _unpacked(self) -> dict[str, str]:
+        """Large archives as plain files, which DuckDB reads on every thread."""
+        sizes = {
+            each: os.path.getsize(each) for each in self.files if compression_of(each) and not self._needs_copy(each)
+        }
+        large = [each for each, size in sizes.items() if size >= COPY_BYTES]
+        if not large or sum(sizes.values()) * _ROOM_PER_PACKED_BYTE > shutil.disk_usage(self.reading.scratch()).free:
+            return {}
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return dict(zip(large, pool.map(self._unpack, large), strict=True))
+
+    def _unpack(self, file: str) -> str:
+        def write(copy: str) -> None:
+            with open(copy, "wb") as target:
+                target.writelines(records.byte_blocks(file))
+
+        return self._kept_copy(file, "unpacked", write)
+
+    def _kept_copy(self, file: str, kind: object, write: Callable[[str], None]) -> str:
+        """A run that plans again finds the copy that it made before."""
+        from hashlib import sha256
+
+        with records.reported(file):
+            status = os.stat(file)
+        name = sha256(ascii((file, status.st_size, status.st_mtime_ns, kind)).encode()).hexdigest()
+        if not os.path.exists(copy := os.path.join(self.reading.scratch(), name)):
+            write(unfinished := f"{copy}-{os.urandom(4).hex()}")
+            os.rename(unfinished, copy)
+        return copy
 
     def readable(self, files: Sequence[str]) -> str:
         """A DuckDB list of what to read for these files."""
-        return file_list([self._copy(each) if self._needs_copy(each) else self._checked(each) for each in files])
+        paths = [self._copy(each) if self._needs_copy(each) else self._checked(each) for each in files]
+        self._paths_read.update(zip(files, paths, strict=True))
+        return file_list(paths)
+
+    def path_read(self, file: str) -> str:
+        return self._paths_read.get(file, file)
+
+    def lines(self, files: Sequence[str], skipped: int) -> str:
+        """A relation with `raw`, for each line after a file's first `skipped`."""
+        if self.by_record:
+            return f"(FROM {self.spool.relation(files)} WHERE line > {skipped})"
+        whole_lines = "columns = {raw: 'VARCHAR'}, delim = '', quote = '', escape = '', auto_detect = false"
+        settings = f"{whole_lines}, header = false, skip = {skipped}, hive_partitioning = false"
+        return f"read_csv({self.readable(files)}, {settings})"
 
     def _checked(self, file: str) -> str:
-        if compression_of(file) and (not self._is_sampling or os.path.getsize(file) < COPY_BYTES):
-            self.tail(file)
-        return file
+        if not compression_of(file) or (self._is_sampling and os.path.getsize(file) >= COPY_BYTES):
+            return file
+        self.tail(file)
+        return self._unpacked.get(file, file)
 
     def _copy(self, file: str) -> str:
         cut = self.cut(file)
-        key = file, self._is_sampling and cut.record is not None and os.path.getsize(file) > COPY_BYTES
-        if key not in self._plain_copies:
-            copy = os.path.join(self.reading.scratch(), os.urandom(8).hex())
-            try:
-                if not (key[1] and _copy_sample(file, cut, copy)):
-                    _copy_whole(file, cut, copy)
-            except (UnicodeError, records.EncodingError) as error:
-                if not self.has_careful_mode:
-                    collections.deque(records.blocks(file, cut.encoding), maxlen=0)
-                raise UntidyFileError(f"cannot read {self.label}: {error}") from None
-            self._plain_copies[key] = copy
-        return self._plain_copies[key]
+        is_sample = self._is_sampling and cut.record is not None and os.path.getsize(file) > COPY_BYTES
+
+        def write(copy: str) -> None:
+            if not (is_sample and _copy_sample(file, cut, copy)):
+                _copy_whole(file, cut, copy)
+
+        try:
+            return self._kept_copy(file, (cut, is_sample), write)
+        except (UnicodeError, records.EncodingError) as error:
+            if not self.has_careful_mode:
+                collections.deque(records.blocks(file, cut.encoding), maxlen=0)
+            raise UntidyFileError(f"cannot read {self.label}: {error}") from None
 
 
 def _is_surely_utf8(file: str, other: str) -> bool:
@@ -146,6 +195,6 @@ def _copy_whole(file: str, cut: Cut, copy: str) -> None:
             source.read(skipped)
             shutil.copyfileobj(source, target, COPY_BYTES)
     if cut.footer_lines:
-        lines = records.last_bytes(copy).splitlines(keepends=True)
+        lines = records.last_bytes(copy, COPY_BYTES).splitlines(keepends=True)
         filled = [at for at, line in enumerate(lines) if line.strip(b" \r\n")][-cut.footer_lines :]
         os.truncate(copy, os.path.getsize(copy) - sum(map(len, lines[filled[0] if filled else 0 :])))

@@ -256,8 +256,8 @@ class EmbeddedEngine:
 
     def write(self, node: Node, destination: FolderDestination, folder: str) -> int:
         destination.options.require_embedded()
-        copy = Copy(node, destination, folder, self._row_group_rows)
         self._prepare(node)
+        copy = Copy(node, destination, folder, self._row_group_rows, self._tables)
         copy.prepare()
         threads = self._run("SELECT current_setting('threads')")[0][0] if copy.needs_one_thread else None
         if threads:

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 import duckdb
 
-from levada.connectors.files.table import RECORD_MARK, UntidyFileError
-from levada.connectors.tables import GUESS_MISSED, UNLOCATED_FLAW
-from levada.errors import GuessMissedError, LevadaError, Location, UnsupportedError
+from levada.connectors.files.failures import UntidyFileError, guard_failure
+from levada.errors import LevadaError, Location, UnsupportedError
 from levada.sql.printing.duckdb_text import FAILURE_MARK
 
 _PARSER_GAVE_UP = re.compile(r"CSV (Error|Parser|File)|Malformed JSON|maximum_object_size|top-level JSON|GZIP|in file")
@@ -23,7 +22,7 @@ def explained(error: duckdb.Error, origins: Sequence[Location | None]) -> Levada
     text = str(error)
     if mark := FAILURE_MARK.search(text):
         number = int(mark[1])
-        return _own_failure(mark[2], origins[number] if number < len(origins) else None)
+        return guard_failure(mark[2], origins[number] if number < len(origins) else None)
     reason = re.sub(r"^[\w ]*Error: ", "", text.partition("\n")[0])
     if system_error := re.search(r'Could not write file.*?": ([A-Z][\w ]+)', reason):
         return LevadaError(f"cannot write: {system_error[1]}")
@@ -36,15 +35,3 @@ def explained(error: duckdb.Error, origins: Sequence[Location | None]) -> Levada
     if is_about_values(error) or isinstance(error, duckdb.IOException | duckdb.TransactionException):
         return LevadaError(reason)
     return UnsupportedError(f"the embedded engine cannot run this: {reason}")
-
-
-def _own_failure(message: str, origin: Location | None) -> LevadaError:
-    if message == GUESS_MISSED:
-        return GuessMissedError(message, origin)
-    if message == UNLOCATED_FLAW:
-        return UntidyFileError(message, origin)
-    if not message.startswith(RECORD_MARK):
-        return LevadaError(message[:500], origin)
-    _, file, line, reason, raw = message.split(RECORD_MARK, 4)
-    place = Location(file, int(line or 0), source_line=raw.partition("\n")[0][:200])
-    return LevadaError(reason, place, 'Mend the file, or give the source a "rejects" destination for such records.')

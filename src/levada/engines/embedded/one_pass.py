@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from levada.connectors.files.table import UntidyFileError
+from levada.connectors.files.failures import UntidyFileError
 from levada.connectors.tables import table_of
 from levada.engines import sharing
 from levada.engines.embedded.compiler import Compiler

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from urllib.parse import unquote
+
+from msgspec import structs
 
 from levada.connectors.files.folder import FolderDestination
 from levada.errors import LevadaError
@@ -14,9 +16,9 @@ from levada.plan.nodes import Node
 from levada.portable.publishing.datasets import DEFAULT_PARTITION, escape_partition
 from levada.sql import types
 from levada.sql.binding.coercion import cast
-from levada.sql.expressions import Column, Expr, columns_in
+from levada.sql.expressions import Call, Column, Expr, columns_in, walk
 from levada.sql.forms import native, references
-from levada.sql.printing.duckdb_text import column_name, quote_text
+from levada.sql.printing.duckdb_text import Printer, column_name, quote_text
 from levada.sql.types import quote_identifier
 
 _MAX_NAME_BYTES = 255
@@ -25,20 +27,29 @@ _MAX_NAME_BYTES = 255
 class Copy:
     """One COPY statement. DuckDB names the folders in a neutral way, and `arrange` gives them Spark's names."""
 
-    def __init__(self, rows: Node, destination: FolderDestination, folder: str, row_group_rows: int | None) -> None:
+    def __init__(
+        self,
+        rows: Node,
+        destination: FolderDestination,
+        folder: str,
+        row_group_rows: int | None,
+        kept: Container[Node] | None = None,
+    ) -> None:
+        """Given the nodes that are `kept`, it may take a last sort out of the plan and sort each partition itself."""
         self._row_group_rows = row_group_rows
         self._destination, self._folder = destination, folder
         split = len(rows.columns) - len(destination.partition_by)
         self._partitions = rows.columns[split:]
         stored = destination.stored(rows.columns[:split])
-        # The letter keeps DuckDB from taking NULL and the like for anything but text.
-        keys: list[Expr] = [
-            native("concat('v', $0)", types.STRING, cast(each, types.STRING)) for each in self._partitions
-        ]
+        # DuckDB spells whole numbers as Spark does.
+        keys: list[Expr] = [each if each.type.is_integral else cast(each, types.STRING) for each in self._partitions]
         if not destination.options.single_file:
             keys += _file_numbers(rows, self._partitions, destination.options.max_records_per_file)
         self._keys = [f"levada_key_{at}" for at in range(len(keys))]
         self._names = [*(name for name, _ in stored), *self._keys]
+        self._order = ""
+        if kept is not None and destination.tag == "parquet" and 0 < len(keys) == len(self._partitions):
+            rows, self._order = _sorted_by_writer(rows, split, kept)
         self._is_ordered = bool(rows.ordering)
         self.node = build.project(rows, [build.named(each, "stored") for each in (*(v for _, v in stored), *keys)])
 
@@ -52,6 +63,7 @@ class Copy:
             target = f"{self._folder}/.raw/data"
             return f"COPY (SELECT {select} FROM ({query})) TO {quote_text(target)} ({options}, USE_TMP_FILE false)"
         options += f", PARTITION_BY ({', '.join(self._keys)})"
+        options += f", ORDER_BY ({self._order})" if self._order else ""
         return f"COPY (SELECT {select} FROM ({query})) TO {quote_text(f'{self._folder}/.raw')} ({options})"
 
     @property
@@ -67,21 +79,59 @@ class Copy:
         os.makedirs(f"{self._folder}/.raw")
 
     def arrange(self, written: Sequence[str]) -> None:
-        run, counts = os.urandom(8).hex(), Counter[str]()
+        run, counts, extension = os.urandom(8).hex(), Counter[str](), self._destination.extension
+        per_folder = Counter(each.rpartition("/")[0] for each in written)
         for path in sorted(written, key=lambda each: (len(each), each)):
             labels = [unquote(each.partition("=")[2]) for each in path[len(f"{self._folder}/.raw/") :].split("/")[:-1]]
-            folder = os.path.join(self._folder, *map(_folder_name, self._partitions, labels))
-            os.makedirs(folder, exist_ok=True)
+            folder = "/".join([self._folder, *map(_folder_name, self._partitions, labels)])
+            raw, name = path.rpartition("/")[0], f"part-{counts[folder]:05}-{run}{extension}"
             self._destination.finish_file(path)
-            os.rename(path, f"{folder}/part-{counts[folder]:05}-{run}{self._destination.extension}")
+            if self._partitions and not counts[folder] and per_folder[raw] == 1:
+                # Moving a folder is much quicker than making one and removing another.
+                os.rename(path, f"{raw}/{name}")
+                if len(self._partitions) > 1:
+                    os.makedirs(os.path.dirname(folder), exist_ok=True)
+                os.rename(raw, folder)
+            else:
+                os.makedirs(folder, exist_ok=True)
+                os.rename(path, f"{folder}/{name}")
             counts[folder] += 1
 
 
 def _folder_name(column: Column, label: str) -> str:
-    name = f"{escape_partition(column.name)}={escape_partition(label[1:]) or DEFAULT_PARTITION}"
+    name = f"{escape_partition(column.name)}={escape_partition(label) or DEFAULT_PARTITION}"
     if len(name.encode()) > _MAX_NAME_BYTES:
-        raise LevadaError(f'a value of "{column.name}" is too long for a folder name: {label[1:60]}...')
+        raise LevadaError(f'a value of "{column.name}" is too long for a folder name: {label[:60]}...')
     return name
+
+
+def _sorted_by_writer(rows: Node, split: int, kept: Container[Node]) -> tuple[Node, str]:
+    """`rows` without their last sort, and its keys for the writer, which can sort only by what the files hold."""
+    above, sort = [], rows
+    while isinstance(sort, nodes.Project) and sort.ordering and sort not in kept and _is_rowwise(sort):
+        above.append(sort)
+        sort = sort.input
+    names: dict[Expr, str] = {each: each.name for each in rows.columns[:split] if not each.type.is_nested}
+    keys = [each for each in rows.ordering if each.value not in rows.columns[split:]]
+    if (
+        not isinstance(sort, nodes.Sort)
+        or sort in kept
+        or sort.input.ordering
+        or any(k.value not in names for k in keys)
+    ):
+        return rows, ""
+    unsorted = sort.input
+    for each in reversed(above):
+        unsorted = structs.replace(each, input=unsorted, ordering=())
+    stored = [native(quote_identifier(names[each.value]).replace("$", "$$"), each.value.type) for each in keys]
+    order = Printer().order([structs.replace(key, value=value) for key, value in zip(keys, stored, strict=True)])
+    return build.project(unsorted, rows.columns), order
+
+
+def _is_rowwise(node: nodes.Project) -> bool:
+    return not any(
+        isinstance(each, Call) and (each.volatile or each.kind != "scalar") for each in walk(*node.expressions)
+    )
 
 
 def _file_numbers(rows: Node, partitions: Sequence[Column], most_rows: int) -> list[Expr]:

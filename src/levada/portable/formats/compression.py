@@ -17,7 +17,7 @@ COPY_BYTES = 2**20
 
 
 def compression_of(path: str) -> str | None:
-    return _CODECS_BY_SUFFIX.get(os.path.splitext(path)[1].lower())
+    return _CODECS_BY_SUFFIX.get(path[path.rfind(".") :].lower())
 
 
 def codec_module(compression: str) -> Any:

@@ -39,9 +39,10 @@ class CsvTyping:
                 hint = suggestion(name, [each.name for each in columns.values()])
                 raise LevadaError(f'serialDates names "{name}", which {table.label} does not have', name.location, hint)
         self._declared = {columns[key]: each.type for key, each in table.declared.items() if key in columns}
-        self._inferred = [
-            each for each in columns.values() if each not in self._declared and self._options.infer_schema
-        ]
+        self._inferred = list(filter(self._is_inferred, columns.values()))
+
+    def _is_inferred(self, column: Column) -> bool:
+        return self._options.infer_schema and column not in self._declared
 
     def conversions(self) -> list[Conversion]:
         table, unnamed = self._table, self._unnamed_at_end()
@@ -50,10 +51,11 @@ class CsvTyping:
         declared = [
             each for each, kind in self._declared.items() if is_suspect and (kind.is_numeric or kind.is_datetime)
         ]
-        self._survey([*self._inferred, *declared], unnamed)
-        if table.guessed and any(table.reading.by_record or self._is_unsettled(each) for each in declared):
-            table.reading = structs.replace(table.reading, exact_types=True)
-            self._survey([*self._inferred, *declared], unnamed)
+        self._survey([*self._inferred, *declared], unnamed, exactly=False)
+        if table.guessed and (
+            table.reading.exact_types or any(table.reading.by_record or self._is_unsettled(each) for each in declared)
+        ):
+            self._survey_all([*self._inferred, *declared], unnamed)
         self.padding = padding = list(itertools.takewhile(lambda each: not self._guesses[each].seen, unnamed))
         if padding:
             self.changes.append("a separator ends each line")
@@ -81,12 +83,18 @@ class CsvTyping:
         unnamed = itertools.takewhile(lambda at: at[1].name == f"_c{at[0]}" and at[1] not in self._declared, numbered)
         return [column for _, column in unnamed]
 
-    def _survey(self, typed: list[Column], unnamed: list[Column]) -> None:
+    def _survey_all(self, typed: list[Column], unnamed: list[Column]) -> None:
+        """No later row changes a column that is known to hold text."""
+        undecided = {column for column, guess in self._guesses.items() if not guess.shapes & Shape.TEXT}
+        self._findings, self._table.guessed = {}, False
+        self._survey([e for e in typed if e in undecided], [e for e in unnamed if e in undecided], exactly=True)
+
+    def _survey(self, typed: list[Column], unnamed: list[Column], *, exactly: bool) -> None:
         columns, table, decimal = list(dict.fromkeys([*typed, *unnamed])), self._table, self._options.decimal
 
         def ask(connection: Connection, relation: str) -> int:
-            found, rows = inference.survey(connection, relation, columns, table.formats, not table.reading.exact_types)
-            self._guesses = dict(zip(columns, found, strict=True))
+            found, rows = inference.survey(connection, relation, columns, table.formats)
+            self._guesses.update(zip(columns, found, strict=True))
             guesses = {each: self._guesses[each] for each in typed if not self._guesses[each].shapes & Shape.TEXT}
             is_local = self._has_semicolons or decimal or any(each.shapes & Shape.LOCAL for each in guesses.values())
             if is_local and (self._options.recognise or decimal):
@@ -97,7 +105,7 @@ class CsvTyping:
             return rows
 
         if columns:
-            table.look(columns, ask)
+            table.look(columns, ask, exactly)
 
     def _conversion(self, column: Column) -> Conversion:
         table, name = self._table, column.name
@@ -110,7 +118,7 @@ class CsvTyping:
 
             finding = structs.replace(finding, spelling=NUMBERS["."])
         if not finding:
-            return table.from_text(name, column, self._guesses[column] if column in self._inferred else _TEXT)
+            return table.from_text(name, column, self._guesses[column] if self._is_inferred(column) else _TEXT)
         if not finding.spelling:
             if declared:
                 raise LevadaError(f'column "{name}" of {table.label} is ambiguous: {finding.doubt}')

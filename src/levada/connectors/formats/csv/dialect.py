@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from levada.connectors.text.records import LINE, LINE_END
 from levada.sql.printing.duckdb_text import quote_text
 
 
-class Dialect(Struct, frozen=True):
+class Dialect(Struct, frozen=True, dict=True):
     separator: str = ","
     quote: str = '"'
     escape: str = '"'
@@ -30,7 +31,7 @@ class Dialect(Struct, frozen=True):
             f"{padding}{quote}(?:[^{quote}{escape}]{repeat.replace('*', '+')}|{quote}{quote}{escaped}){repeat}{quote}"
         )
 
-    @property
+    @cached_property
     def record(self) -> str:
         """A whole record with its line ending, which may come after line breaks inside quotes."""
         if not self.quote:
@@ -41,24 +42,31 @@ class Dialect(Struct, frozen=True):
         comment = f"{re.escape(self.comment)}{LINE}|" if self.comment else ""
         return rf"(?:{comment}[^{re.escape(self.quote)}\r\n]*+{LINE_END}|{field}(?:{separator}{field})*+{LINE_END})"
 
-    def _field(self, repeat: str) -> str:
+    def _field(self, repeat: str, is_captured: bool = True) -> str:
         quoted = f"{self._quoted(repeat)} *?|" if self.quote else ""
-        return f"(?s)({quoted}.*?){re.escape(self.separator)}"
+        return f"(?s)({'' if is_captured else '?:'}{quoted}.*?){re.escape(self.separator)}"
 
     def is_ignored(self, record: str) -> bool:
         return not record.strip(" \r\n") or bool(self.comment and record.startswith(self.comment))
 
+    @cached_property
+    def _patterns(self) -> tuple[re.Pattern[str], ...]:
+        return tuple(map(re.compile, (self._field("*+"), f"{self._quoted('*+')} *", self._escape_pair)))
+
+    def _has_quote(self, text: str) -> bool:
+        return bool(self.quote) and self.quote in text
+
     def written_fields(self, record: str) -> list[str]:
-        return re.findall(self._field("*+"), record.rstrip("\r\n") + self.separator)
+        if not self._has_quote(record):
+            return record.rstrip("\r\n").split(self.separator)
+        return self._patterns[0].findall(record.rstrip("\r\n") + self.separator)
 
     def split(self, record: str) -> list[str]:
-        """The fields of a header."""
-        return [self._unquoted(each) for each in self.written_fields(record)]
-
-    def _unquoted(self, field: str) -> str:
-        if not self.quote or self.quote not in field or not re.fullmatch(f"{self._quoted('*+')} *", field):
-            return field
-        return re.sub(self._escape_pair, r"\1\2", field.strip(" ")[1:-1])
+        fields = self.written_fields(record)
+        if not self._has_quote(record):
+            return fields
+        _, quoted, escape_pair = self._patterns
+        return [escape_pair.sub(r"\1\2", each.strip(" ")[1:-1]) if quoted.fullmatch(each) else each for each in fields]
 
     @property
     def _escape_pair(self) -> str:
@@ -70,7 +78,10 @@ class Dialect(Struct, frozen=True):
         plain = f"string_split({raw}, {quote_text(self.separator)})"
         if not self.quote:
             return plain
-        quoted = f"regexp_extract_all({raw} || {quote_text(self.separator)}, {quote_text(self._field('*'))}, 1)"
+        # RE2 is several times quicker without a group to capture.
+        field = quote_text(self._field("*", is_captured=False))
+        ended = f"regexp_extract_all({raw} || {quote_text(self.separator)}, {field})"
+        quoted = f"list_transform({ended}, lambda ended: left(ended, -{len(self.separator)}))"
         return f"CASE WHEN contains({raw}, {quote_text(self.quote)}) THEN {quoted} ELSE {plain} END"
 
     def is_quoted_sql(self, field: str) -> str:
@@ -81,9 +92,21 @@ class Dialect(Struct, frozen=True):
 
     def value_sql(self, field: str) -> str:
         """Nothing is null, and a pair of quotes is empty text."""
-        inside = rf"regexp_replace(trim({field}, ' ')[2:-2], {quote_text(self._escape_pair)}, '\1\2', 'g')"
+        bare = f"if(starts_with({field}, ' ') OR ends_with({field}, ' '), trim({field}, ' '), {field})[2:-2]"
+        inside = rf"regexp_replace({bare}, {quote_text(self._escape_pair)}, '\1\2', 'g')"
+        if self.escape in ("", self.quote):
+            inside = f"replace({bare}, {quote_text(self.quote * 2)}, {quote_text(self.quote)})"
         unquoted = f"WHEN {self.is_quoted_sql(field)} THEN {inside} " if self.quote else ""
         return f"CASE {unquoted}WHEN {field} <> '' THEN {field} END"
+
+    def may_be_broken_sql(self, raw: str) -> str:
+        """One test of the whole record, which clears most of them."""
+        if not self.quote:
+            return "false"
+        quote, separator = re.escape(self.quote), re.escape(self.separator)
+        field = f"(?:{self._quoted()}|[^{quote}{separator}]*)"
+        sound = quote_text(f"{field}(?:{separator}{field})*")
+        return f"contains({raw}, {quote_text(self.quote)}) AND NOT regexp_full_match({raw}, {sound})"
 
     def is_broken_sql(self, field: str, raw: str) -> str:
         """A field that opens a quote and does not close it. Text after a closing quote is kept as written."""

@@ -5,14 +5,15 @@ Each could be meant, so none is removed on a guess. The run stops, and names the
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import duckdb
 
+from levada.connectors.files.failures import UntidyFileError
 from levada.connectors.files.listing import shown
-from levada.connectors.files.table import UntidyFileError
 from levada.connectors.formats.csv.start import Row, is_value
 from levada.errors import LevadaError, Location
 from levada.sql.database import scratch
@@ -55,14 +56,14 @@ def refuse_group_names(file: str, rows: Sequence[Row]) -> None:
 
 def refuse_units(file: str, rows: Sequence[Row]) -> None:
     """`rows` start with the header."""
-    if len(rows) < 3:
+    if len(rows) < 3 or any(map(is_value, rows[1].fields)):
         return
     first, valued = rows[1], _valued(rows[2:], rows[1].width)
     units = [at for at in valued if re.fullmatch(_UNIT, first.fields[at])]
     others = [each for at, each in enumerate(first.fields) if at not in valued]
     is_bare = all(each in ("", "-") or re.fullmatch(_UNIT, each) for each in others)
     is_dashed = set(first.fields) == {"", "-"} and not any(others)
-    if is_bare and (units or is_dashed) and not any(is_value(first.fields[at]) for at in valued):
+    if is_bare and (units or is_dashed):
         raise _refusal(file, first, "units beneath the header", "skipAfterHeader", 1)
 
 
@@ -71,20 +72,19 @@ def refuse_totals(table: CsvTable, file: str, rows: Sequence[Row]) -> None:
     encoding, tail = table.starts[file].encoding, table.tail(file)
     order = "-be" if tail.endswith(b"\0\n") else "-le"
     text = tail.decode(encoding + order * (encoding in ("utf-16", "utf-32")), "replace")
-    lines = [each for each in re.split(r"[\r\n]+", text) if each.strip(" ")][-10:]
-    ending = [Row(0, each, table.dialect) for each in lines]
-    at = next((at for at in reversed(range(len(ending))) if ending[at].filled), None)
-    if at is None:
+    lines = (each for each in reversed(text.replace("\r", "\n").split("\n")) if each.strip(" "))
+    ending = enumerate((Row(0, each, table.dialect) for each in itertools.islice(lines, 10)), 1)
+    count, last = next((each for each in ending if each[1].filled), (0, None))
+    if last is None:
         return
-    last = ending[at]
     label, *figures = [at for at, each in enumerate(last.fields) if each]
     if not re.fullmatch(_TOTAL, last.fields[label]) or not all(is_value(last.fields[each]) for each in figures):
         return
     above = [each for each in rows[1:] if each.fields != last.fields]
     is_misplaced = label in _valued(above, last.width) and not table.source.rejects
     if is_misplaced or _adds_up(table, file, {each: last.fields[each] for each in figures}):
-        last.line = table.footer_line(file, len(ending) - at)
-        raise _refusal(file, last, "a row of totals", "skipFooter", len(ending) - at)
+        last.line = table.footer_line(file, count)
+        raise _refusal(file, last, "a row of totals", "skipFooter", count)
 
 
 def _adds_up(table: CsvTable, file: str, figures: dict[int, str]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
+from levada.connectors.files.listing import is_part
 from levada.connectors.formats.csv.connector import CsvSource
 from levada.connectors.formats.csv.table import CsvTable
 from levada.connectors.tables import Reading
@@ -26,7 +27,7 @@ def sampled(spark: Any, source: CsvSource, reading: Reading) -> CsvTable | None:
     start = first_bytes(spark, files[0], SAMPLE_ROWS + (source.options.skip_lines or 0))
     if not start.strip():
         return None
-    name = "part-0" if os.path.basename(files[0]).startswith("part-") else "sample"
+    name = "part-0" if is_part(files[0]) else "sample"
     os.mkdir(folder := os.path.join(reading.scratch(), os.urandom(8).hex()))
     with open(path := os.path.join(folder, name), "wb") as sample:
         sample.write(start)

@@ -14,7 +14,7 @@ from levada.connectors.text import records
 
 USUAL_SEPARATORS = ",;\t|"
 _MOST_RECORDS = 50
-_VALUE = r"[-+(]?[$€£]?\.?\d[\d.,:/ T+-]*[%)Z]?|(?i:true|false)"
+_VALUE = re.compile(r"[-+(]?[$€£]?\.?\d[\d.,:/ T+-]*[%)Z]?|(?i:true|false)")
 
 
 class Row:
@@ -22,8 +22,8 @@ class Row:
 
     def __init__(self, line: int, record: str, dialect: Dialect) -> None:
         self.line, self.record, self._dialect = line, record, dialect
-        self.fields = [each.strip() for each in dialect.split(record)]
-        self.width, self.filled = len(self.fields), sum(map(bool, self.fields))
+        self.fields = list(map(str.strip, dialect.split(record)))
+        self.width, self.filled = len(self.fields), len(self.fields) - self.fields.count("")
 
     @cached_property
     def is_spaced(self) -> bool:
@@ -43,7 +43,7 @@ class Row:
 
 
 def is_value(field: str) -> bool:
-    return bool(re.fullmatch(_VALUE, field))
+    return bool(_VALUE.fullmatch(field))
 
 
 class Head:
@@ -78,7 +78,7 @@ class Head:
         """The number of fields, if the first records agree on it."""
         return self.first[0].width if len(self.first) > 1 and len({each.width for each in self.first}) == 1 else 0
 
-    @property
+    @cached_property
     def starts_plainly(self) -> bool:
         return self.width > 2 and self.first[0].filled == self.width and not self.first[0].is_spaced
 

@@ -5,17 +5,19 @@ from __future__ import annotations
 import collections
 import os
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from levada.connectors.files.listing import shown
+from levada.connectors.files.failures import UNLOCATED_FLAW
+from levada.connectors.files.listing import is_part, shown
 from levada.connectors.formats.csv import oddities
 from levada.connectors.formats.csv.column_types import CsvTyping
 from levada.connectors.formats.csv.dialect import Dialect
 from levada.connectors.formats.csv.start import Head, Row, usual_separator
-from levada.connectors.tables import UNLOCATED_FLAW, Reading
+from levada.connectors.tables import Reading
 from levada.connectors.text import records
 from levada.connectors.text.encodings import UTF8, encoding_of, is_utf8, starts_as_utf8
 from levada.connectors.text.inference import Formats
@@ -56,6 +58,7 @@ class CsvTable(TextTable):
         self.formats = Formats(options.date_format, options.timestamp_format)
         self._drop_empty_parts()
         self._finds_title = options.recognise and options.header and options.skip_lines is None
+        self._may_trim = options.recognise and "ignoreLeadingWhiteSpace" not in options.as_written()
         self._spools: dict[str, records.Spool] = {}
         self.dialect = Dialect(
             options.separator or ",", options.quote.strip("\0"), options.escape, options.comment or ""
@@ -88,9 +91,7 @@ class CsvTable(TextTable):
 
     def _drop_empty_parts(self) -> None:
         """Spark leaves empty part files beside full ones. Any other empty file is a failed delivery."""
-        empty = {
-            each for each in self.files if os.path.basename(each).startswith("part-") and not os.path.getsize(each)
-        }
+        empty = {each for each in self.files if is_part(each) and not os.path.getsize(each)}
         if len(empty) < len(self.files):
             self.listing = self.listing.without(empty)
             self.files = self.listing.files
@@ -126,7 +127,6 @@ class CsvTable(TextTable):
             names = declared if by_position else [f"_c{at}" for at in range(len(fields))]
         if len(set(map(str.lower, names))) < len(names):
             raise LevadaError("the header's repeated names cannot be told apart", Location(shown(file), line))
-        may_trim = self.options.recognise and "ignoreLeadingWhiteSpace" not in self.options.as_written()
         above = self.options.header + (self.options.skip_after_header or 0)
         table = head.rows[title_rows:] if above > 1 or not self._first_rows else rows
         self._first_rows = self._first_rows or table
@@ -140,7 +140,7 @@ class CsvTable(TextTable):
             encoding=head.encoding,
             ends_unnamed=self.options.header and self.options.recognise and len(fields) > 1 and not fields[-1],
             has_title=bool(title_rows or head.stated_separator),
-            is_spaced=may_trim
+            is_spaced=self._may_trim
             and len(rows) > 1
             and all(each.is_spaced for each in rows if each.filled > 1)
             and rows[0].is_spaced,
@@ -148,7 +148,7 @@ class CsvTable(TextTable):
 
     def _may_be_odd(self, file: str) -> bool:
         """A part file comes from a pipeline, not from a spreadsheet."""
-        return self.options.recognise and not os.path.basename(file).startswith("part-")
+        return self.options.recognise and not is_part(file)
 
     def _refuse_odd_start(self, file: str, rows: Sequence[Row]) -> None:
         if self._may_be_odd(file) and self._finds_title:
@@ -181,7 +181,14 @@ class CsvTable(TextTable):
         return list(dict.fromkeys(found))
 
     def _is_tidy(self) -> bool:
-        return self.dialect.is_standard and all(each.is_one_line for each in self.starts.values())
+        if not (self.dialect.is_standard and all(each.is_one_line for each in self.starts.values())):
+            return False
+        if not self.reading.in_sequence:
+            return True
+        # On one thread DuckDB does not report a quote that is still open at the end of the file.
+        with suppress(records.EncodingError):
+            return all(records.has_whole_records(f, s.encoding, self.dialect.record) for f, s in self.starts.items())
+        return False
 
     def cut(self, file: str) -> Cut:
         start = self.starts[file]
@@ -194,6 +201,8 @@ class CsvTable(TextTable):
         first = self.starts[self.files[0]]
         names = {name.lower(): name for name in first.names}
         for file, start in self.starts.items():
+            if start.names == first.names:
+                continue
             own = {name.lower(): name for name in start.names}
             if own.keys() == names.keys():
                 continue
@@ -229,7 +238,7 @@ class CsvTable(TextTable):
     @cached_property
     def _has_null_lines(self) -> bool:
         """In a file that a pipeline wrote, a blank line can only be the null of a single column."""
-        return len(self.columns) == 1 and all(os.path.basename(each).startswith("part-") for each in self.files)
+        return len(self.columns) == 1 and all(map(is_part, self.files))
 
     @property
     def is_plain(self) -> bool:
@@ -281,7 +290,8 @@ class CsvTable(TextTable):
         reader = (
             f"read_csv({self.readable(files)}, auto_detect = false, hive_partitioning = false, columns = {{{columns}}},"
             f" header = {has_header}, delim = {separator}, quote = {quote},"
-            f" escape = {quote}, allow_quoted_nulls = false, strict_mode = true)"
+            f" escape = {quote}, allow_quoted_nulls = false, strict_mode = true,"
+            f" parallel = {not self.reading.in_sequence})"
         )
         # With one column DuckDB takes a blank line for a null.
         return (
@@ -310,7 +320,7 @@ class CsvTable(TextTable):
         least = width - start.ends_unnamed
         advice = " (if the header is further down, set skipLines)" * (self._finds_title and width < 3)
         flaw = f"""CASE
-            WHEN contains(raw, {quote_text(dialect.quote)}) AND {broken} IS NOT NULL
+            WHEN CASE WHEN {dialect.may_be_broken_sql("raw")} THEN {broken} END IS NOT NULL
                 THEN concat('column "', coalesce({names}[{broken}], {broken}::VARCHAR), '": a quote is not closed')
             WHEN len(fields) > {width} AND array_to_string(fields[{width + 1}:], '') <> ''
                 THEN concat({counted}, 'there is more after column "', {names}[{width}], '"{advice}')

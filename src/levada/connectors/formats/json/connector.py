@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
+from levada.connectors.files.failures import UNLOCATED_FLAW
 from levada.connectors.files.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
-from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, shown
+from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, is_part, shown
 from levada.connectors.files.table import Conversion, unconvertible
 from levada.connectors.formats.json import shapes
 from levada.connectors.schemas.nested_types import with_leaves
-from levada.connectors.tables import UNLOCATED_FLAW, Reading, Table
+from levada.connectors.tables import Reading, Table
 from levada.connectors.text import records
 from levada.connectors.text.encodings import UTF8
 from levada.connectors.text.inference import Formats, Guess
@@ -82,7 +82,7 @@ class JsonTable(TextTable):
         self._object = Column(_JSON, "object")
         self._shape: Any = {}
         self._inferred = StructType(())
-        self.look([self._object], self._infer)
+        self.look([self._object], self._infer, reading.exact_types)
         self.incomplete = self.guessed
         self.empty_columns = frozenset(name for name, shape in self._shape.items() if shape == "NULL")
         stored = {each.name.lower(): each for each in self._inferred.fields}
@@ -96,16 +96,13 @@ class JsonTable(TextTable):
             raise LevadaError(f"{self.label} has no records to take the columns from", hint="Declare its schema.")
         self.columns = [Column(each.type, each.name) for each in fields]
         if self.guessed:
-            template = "regexp_full_match(json_structure($0), $1) AND NOT regexp_matches($0, $2)"
-            pattern = shapes.admitted(self._shape)
-            self.shape_holds = native(template, types.BOOLEAN, self._object, pattern, shapes.BEYOND_BIGINT)
+            self.shape_holds = shapes.holds(self._shape, self._object)
         self.finish([self._conversion(each) for each in self.columns])
 
     def _framing(self, file: str) -> str:
         """DuckDB's name for the way the file holds its records."""
-        with records.reported(file), records.open_bytes(file) as stream:
-            start = stream.read(2**16).decode(self.encoding, "replace").lstrip()
-        if not start and not os.path.basename(file).startswith("part-"):
+        start = records.first_bytes(file, 2**16).decode(self.encoding, "replace").lstrip()
+        if not start and not is_part(file):
             raise LevadaError("the file is empty", Location(shown(file)))
         first, _, rest = start.partition("\n")
         is_closed = first.rstrip().endswith(("}", "]"))
@@ -186,8 +183,10 @@ class JsonTable(TextTable):
         else:
             size = records.MAX_RECORD_CHARACTERS if self.by_record else 2**24
             settings = f"format = '{framing}', hive_partitioning = false, maximum_object_size = {size}"
-            listed = f"[{', '.join(quote_text(shown(each)) for each in files)}][CAST(file_index AS BIGINT) + 1]"
-            located = f", {listed} AS file, CAST(NULL AS BIGINT) AS line, CAST(json AS VARCHAR) AS raw" * self.by_record
+            located = ""
+            if self.by_record:
+                listed = f"[{', '.join(quote_text(shown(each)) for each in files)}][CAST(file_index AS BIGINT) + 1]"
+                located = f", {listed} AS file, CAST(NULL AS BIGINT) AS line, CAST(json AS VARCHAR) AS raw"
             lines = f"SELECT file_index, json{located} FROM read_json_objects({self.readable(files)}, {settings})"
         if self.by_record or framing == "unstructured":
             # As in Spark, an array stands for its elements.

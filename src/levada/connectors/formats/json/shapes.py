@@ -8,6 +8,8 @@ from typing import Any
 
 from levada.errors import LevadaError
 from levada.sql import types
+from levada.sql.expressions import Expr, literal
+from levada.sql.forms import native, when
 from levada.sql.types import ArrayType, DataType, DecimalType, Field, StructType
 
 _WHOLE = ("BIGINT", "UBIGINT", "HUGEINT")
@@ -22,6 +24,14 @@ _ADMITTED: dict[DataType, str] = {
     types.DOUBLE: f"{_ANY_WHOLE}|DOUBLE",
     types.BOOLEAN: "BOOLEAN",
 }
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_USUAL: dict[DataType, str] = {
+    types.BIGINT: r"-?\d{1,18}\b",
+    types.DOUBLE: r"-?\d{1,18}(?:\.\d+)?\b",
+    types.BOOLEAN: "true|false",
+}
+_LONGEST_QUICK_PATTERN = 4000
+"""Beyond it, RE2 runs out of room for its states and becomes the slower way."""
 
 
 def _above(limit: int) -> str:
@@ -52,13 +62,34 @@ def spark_type(shape: Any, marked: Any = None, as_text: bool = False) -> DataTyp
     return _SCALARS.get(shape, types.STRING)
 
 
-def admitted(shape: Any) -> str:
+def holds(shape: Any, record: Expr) -> Expr:
+    """Whether a record leaves the type of `shape` as it is."""
+    template = "regexp_full_match(json_structure($0), $1) AND NOT regexp_matches($0, $2)"
+    exact = native(template, types.BOOLEAN, record, _admitted(shape), BEYOND_BIGINT)
+    if len(usual := _usual(shape)) > _LONGEST_QUICK_PATTERN:
+        return exact
+    return when(native("regexp_full_match($0, $1)", types.BOOLEAN, record, usual), literal(True), exact)
+
+
+def _usual(shape: Any) -> str:
+    """A pattern for most of the valid JSON that is admitted, which settles a record without parsing it again."""
+    if isinstance(shape, dict):
+        members = [rf"{_key(key)}\s*:\s*(?:{_usual(each)})" for key, each in shape.items()]
+        return rf"null|\{{(?:[\s,]|{'|'.join(members) or ','})*\}}"
+    if isinstance(shape, list):
+        return rf"null|\[(?:[\s,]|{_usual(shape[0])})*\]"
+    return "null" if shape == "NULL" else f"null|{_USUAL.get(spark_type(shape), _STRING)}"
+
+
+def _key(name: str) -> str:
+    return re.escape(json.dumps(name, ensure_ascii=False))
+
+
+def _admitted(shape: Any) -> str:
     """A pattern for the structures of the values that would leave the type of `shape` as it is."""
     if isinstance(shape, dict):
-        members = [
-            f"{re.escape(json.dumps(key, ensure_ascii=False))}:(?:{admitted(each)})" for key, each in shape.items()
-        ]
+        members = [f"{_key(key)}:(?:{_admitted(each)})" for key, each in shape.items()]
         return rf'"NULL"|\{{(?:(?:{"|".join(members)}),?)*\}}'
     if isinstance(shape, list):
-        return rf'"NULL"|\[(?:{admitted(shape[0])})\]'
+        return rf'"NULL"|\[(?:{_admitted(shape[0])})\]'
     return '"NULL"' if shape == "NULL" else f'"(?:NULL|{_ADMITTED.get(spark_type(shape), "[A-Z]+")})"'

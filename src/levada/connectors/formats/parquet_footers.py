@@ -1,0 +1,93 @@
+"""Tells Parquet files of one schema apart from others, and counts their rows, from the start of each footer.
+
+DuckDB decodes a whole footer for either question, which for small files takes half as long as reading them.
+A footer is a `FileMetaData` in Thrift's compact protocol, whose second field is the schema and third the row count.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from levada.connectors.files.listing import shown
+from levada.errors import LevadaError, Location
+
+_TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
+_FIXED_SIZES = {_TRUE: 0, _FALSE: 0, _BYTE: 1, _DOUBLE: 8}
+_ROW_COUNT_FIELD = 3
+
+
+class Footer(NamedTuple):
+    schema: bytes
+    """All that precedes the row count. It is equal only for files of the same columns."""
+    rows: int
+
+
+def footers(files: Sequence[str]) -> dict[str, Footer]:
+    found, schema = {}, b""
+    for file in files:
+        try:
+            footer = _footer_bytes(file)
+            if not (schema and footer.startswith(schema)):
+                schema = footer[: _fields_end(footer, 0, _ROW_COUNT_FIELD)]
+            found[file] = Footer(schema, _varint(footer, len(schema))[0] // 2)
+        except OSError as error:
+            raise LevadaError(f"cannot read {shown(file)}: {error.strerror}") from None
+        except (ValueError, IndexError, RecursionError) as error:
+            raise unreadable(file, str(error) if isinstance(error, ValueError) else "its footer is damaged") from None
+    return found
+
+
+def unreadable(file: str, reason: str) -> LevadaError:
+    return LevadaError(f"this is not a readable Parquet file ({reason})", Location(shown(file)))
+
+
+def _footer_bytes(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        end = file.seek(0, os.SEEK_END) - 8
+        trailer = os.pread(file.fileno(), 8, max(end, 0))
+        size = int.from_bytes(trailer[:4], "little")
+        if trailer[4:] != b"PAR1" or size > end:
+            raise ValueError("it is encrypted" if trailer[4:] == b"PARE" else "it does not end as one does")
+        return os.pread(file.fileno(), size, end - size)
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """Its value and its end."""
+    value = 0
+    for size in range(10):
+        value |= (data[at + size] & 127) << 7 * size
+        if data[at + size] < 128:
+            return value, at + size + 1
+    raise IndexError
+
+
+def _fields_end(data: bytes, at: int, until: int | None = None) -> int:
+    """The end of a struct, or where the value of its field `until` starts."""
+    number = 0
+    while header := data[at]:
+        number, at = number + (header >> 4), at + 1
+        if header < 16:
+            doubled, at = _varint(data, at)
+            number = doubled // 2
+        if number == until:
+            return at
+        at = _value_end(data, at, header & 15)
+    if until:
+        raise IndexError
+    return at + 1
+
+
+def _value_end(data: bytes, at: int, kind: int) -> int:
+    if kind in _FIXED_SIZES:
+        return at + _FIXED_SIZES[kind]
+    if kind == _STRUCT:
+        return _fields_end(data, at)
+    if kind in (_LIST, _SET):
+        count, end = _varint(data, at + 1) if data[at] >> 4 == 15 else (data[at] >> 4, at + 1)
+        for _ in range(min(count, len(data))):
+            end = _value_end(data, end, max(data[at] & 15, _BYTE))
+        return end
+    size, at = _varint(data, at)
+    return at + size * (kind == _BINARY)
