@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from decimal import Decimal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from levada.errors import LevadaError, located
 from levada.plan import build
@@ -17,7 +17,8 @@ from levada.spec import Text
 from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.constants import constant_of
-from levada.sql.expressions import FALSE, Column, Expr, Literal, Modifiers, literal
+from levada.sql.expressions import FALSE, Column, Expr, Literal, Modifiers, Slot, literal
+from levada.sql.forms import native, references
 from levada.sql.registry import call
 
 
@@ -121,10 +122,14 @@ def as_listed(value: Expr, listed: Sequence[object]) -> tuple[Expr, list[Expr]]:
 
 def is_among(value: Expr, listed: Sequence[object]) -> Expr:
     value, constants = as_listed(value, listed)
-    if constants and value.type == types.STRING:
-        # DuckDB does this once for each value of a dictionary-encoded column, and makes a join of a long IN list.
-        return call(">", call("array_position", call("array", *constants), value), literal(0))
-    return call("in", value, *constants) if constants else FALSE
+    if not constants:
+        return FALSE
+    test = call("in", value, *constants)
+    if value.type != types.STRING:
+        return test
+    # DuckDB does this once for each value of a dictionary-encoded column, and would make a join of a long IN list.
+    template = f"list_position([{references(len(constants), start=1)}], $0) IS NOT NULL OR ($0 IS NULL AND NULL)"
+    return structs.replace(test, body=native(template, types.BOOLEAN, Slot(value.type, 0, value), *constants))
 
 
 def check_thresholds(*texts: Text | None) -> None:

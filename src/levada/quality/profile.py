@@ -19,6 +19,8 @@ from levada.sql.registry import call
 SAMPLE_ROWS = 2000
 MOST_VALUES = 50
 _LONGEST_TEXT = 200
+_COLUMNS_AT_ONCE = 25
+"""The time that a query takes to plan, and the memory of its distinct counts, grow faster than its width."""
 
 
 class Evaluator(Protocol):
@@ -53,16 +55,20 @@ class Profile(Struct, kw_only=True):
 
 
 def profile(rows: Node, engine: Evaluator) -> Profile:
-    """One pass measures every column, and a second counts the values of those that have few. `rows` stays kept."""
-    measured = [(at, name, each) for at, column in enumerate(rows.columns) for name, each in _measures(column).items()]
-    aggregates = [measures.row_count(), *(each for _, _, each in measured)]
-    totals = build.aggregate(rows, [], [build.named(each, f"m{at}") for at, each in enumerate(aggregates)])
-    engine.expect([totals], kept=[rows])
-    count, *figures = engine.rows(totals)[0]
-    columns = [ColumnProfile(name=each.name, type=str(each.type)) for each in rows.columns]
-    for (at, name, _), figure in zip(measured, figures, strict=True):
-        setattr(columns[at], name, None if isinstance(figure, float) and not math.isfinite(figure) else figure)
-    _add_values(rows, columns, engine)
+    """One pass measures some columns, and a second counts the values of those that have few. `rows` stays kept."""
+    count, columns = 0, []
+    for start in range(0, len(rows.columns) or 1, _COLUMNS_AT_ONCE):
+        some = rows.columns[start : start + _COLUMNS_AT_ONCE]
+        found = [ColumnProfile(name=each.name, type=str(each.type)) for each in some]
+        measured = [(at, name, each) for at, column in enumerate(some) for name, each in _measures(column).items()]
+        aggregates = [measures.row_count(), *(each for _, _, each in measured)]
+        totals = build.aggregate(rows, [], [build.named(each, f"m{at}") for at, each in enumerate(aggregates)])
+        engine.expect([totals], kept=[rows])
+        count, *figures = engine.rows(totals)[0]
+        for (at, name, _), figure in zip(measured, figures, strict=True):
+            setattr(found[at], name, None if isinstance(figure, float) and not math.isfinite(figure) else figure)
+        _add_values(rows, some, found, engine)
+        columns += found
     return Profile(rows=count, columns=columns)
 
 
@@ -87,13 +93,13 @@ def _measures(column: Column) -> dict[str, Expr]:
     return found
 
 
-def _add_values(rows: Node, columns: Sequence[ColumnProfile], engine: Evaluator) -> None:
+def _add_values(rows: Node, values: Sequence[Column], columns: Sequence[ColumnProfile], engine: Evaluator) -> None:
     filled = [at for at, each in enumerate(columns) if each.distinct]
     if not filled:
         return
     first = build.limit(rows, SAMPLE_ROWS)
-    sample = build.project(first, [build.named(_text(rows.columns[at]), f"c{at}") for at in filled])
-    few = [_counted(rows, at) for at in filled if (columns[at].distinct or 0) <= MOST_VALUES]
+    sample = build.project(first, [build.named(_text(values[at]), f"c{at}") for at in filled])
+    few = [_counted(rows, values[at], at) for at in filled if (columns[at].distinct or 0) <= MOST_VALUES]
     counted = [build.set_operation("union", few)] if len(few) > 1 else few
     engine.expect([sample, *counted], kept=[rows])
     for at, texts in zip(filled, zip(*engine.rows(sample), strict=True), strict=True):
@@ -103,7 +109,7 @@ def _add_values(rows: Node, columns: Sequence[ColumnProfile], engine: Evaluator)
         columns[at].values.append((value, count))
 
 
-def _counted(rows: Node, at: int) -> Node:
-    grouped = build.aggregate(rows, [rows.columns[at]], [build.named(measures.row_count(), "_count")])
+def _counted(rows: Node, column: Column, at: int) -> Node:
+    grouped = build.aggregate(rows, [column], [build.named(measures.row_count(), "_count")])
     value, count = grouped.columns
     return build.project(grouped, [build.named(literal(at), "position"), build.named(_text(value), "value"), count])

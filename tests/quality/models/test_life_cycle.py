@@ -96,6 +96,48 @@ def test_an_empty_load_repairs_nothing_and_keeps_exceptions():
     assert figures(quality.run(period=JANUARY)) == {"R1": (4, 0, 1, 0)}
 
 
+def test_a_level_that_sends_no_rows_repairs_nothing_and_keeps_its_exceptions():
+    orders(*ORDERS)
+    (quality := model()).run(period=JANUARY)
+    quality.accept(key=7, reason="walk-in")
+    orders(*ORDERS[:2])
+    card = quality.run(period=JANUARY)
+    assert figures(card) == {"R1": (2, 0, 1, 0), "R2": (1, 1, 0, 0)}
+    assert card.warnings == ["orders has no rows of the level(s) faro, so their findings stay as they are"]
+    orders(*ORDERS[:2], ORDERS[3])
+    assert figures(card := quality.run(period=JANUARY)) == {"R1": (3, 0, 1, 0), "R2": (2, 0, 0, 1)}
+    assert not card.warnings
+
+
+MISTAKEN_LEVELS = {
+    "empty": ("", R1, {}),
+    "outside the tree": ("prto", R1, {"organisations": [{"code": "porto"}]}),
+    "what the rule is about": (
+        "prto",
+        {"code": "R1", "type": "allowed_values", "column": "branch", "values": ["porto"]},
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize(("level", "rule", "fields"), MISTAKEN_LEVELS.values(), ids=MISTAKEN_LEVELS.keys())
+def test_a_row_that_leaves_a_mistaken_level_is_repaired(level, rule, fields):
+    orders(f"7,2026-01,{level},sale,,1")
+    (quality := model(rule, **fields)).run(period=JANUARY)
+    orders("7,2026-01,porto,sale,ana,1")
+    assert figures(quality.run(period=JANUARY)) == {"R1": (1, 0, 0, 1)}
+
+
+def test_a_rerun_rewrites_only_the_findings_that_changed():
+    orders(*ORDERS)
+    (quality := model()).run(period=JANUARY)
+    before = set(Path(quality.ledger.folder, "files").iterdir())
+    mended("eva,-1", "eva,-2")
+    quality.run(period=JANUARY)
+    assert len(before & set(Path(quality.ledger.folder, "files").iterdir())) == 1
+    assert statuses(quality, "id", "amount") == [(7, 20, "open"), (3, -2, "open")]
+
+
 def test_what_a_changed_rule_no_longer_finds_is_withdrawn():
     orders(*ORDERS)
     (quality := model(R2 | {"min": 15})).run(period=JANUARY)

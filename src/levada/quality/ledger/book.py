@@ -18,9 +18,9 @@ from levada.quality.ledger import files, pages, periods, scores
 from levada.quality.ledger.catalogue import Catalogue, Run
 from levada.quality.ledger.merging import Outcome
 from levada.quality.ledger.recording import Recorder
-from levada.quality.ledger.results import Decision, Event, Page, Scorecard, Selection, Status
+from levada.quality.ledger.results import Decision, Event, Finding, Page, Scorecard, Selection, Status
 from levada.quality.ledger.selecting import Part, fetched, parts
-from levada.sql.database import Connection, connect
+from levada.sql.database import Connection, connect, scratch
 
 
 def folder_name(text: str) -> str:
@@ -75,13 +75,22 @@ class Ledger:
         if min(offset, limit or 0) < 0:
             raise LevadaError("an offset or a limit cannot be negative")
         selection = selection or Selection()
-        with store.reading(self.folder) as catalogue, connect(temp_directory="") as connection:
+        with store.reading(self.folder) as catalogue, _connection(selection) as connection:
             plan, period = self._find(catalogue, selection.plan, selection.period)
             chosen = parts(catalogue, connection, selection, plan, period)
             found = pages.page(catalogue, connection, chosen, sort, descending, offset, limit) if chosen else []
             is_last = (found or not offset) and (limit is None or len(found) < limit)
             total = offset + len(found) if is_last else pages.total(connection, chosen)
             return Page(plan=plan, period=period, total=total, findings=found)
+
+    def first_findings(self, plan: str, period: str, status: Status, limit: int) -> dict[str, list[Finding]]:
+        """By the code of each rule that has any."""
+        with store.reading(self.folder) as catalogue, scratch() as connection:
+            return {
+                each.entry.about.code: pages.page(catalogue, connection, [each], None, False, 0, limit)
+                for each in parts(catalogue, connection, Selection(statuses=[status]), plan, period)
+                if each.count
+            }
 
     def export(
         self,
@@ -92,7 +101,7 @@ class Ledger:
         for_spreadsheet: bool = False,
     ) -> int:
         """Write findings to a Parquet file, and give their number. With no selection, all of every plan and period."""
-        with store.reading(self.folder) as catalogue, connect(temp_directory="") as connection:
+        with store.reading(self.folder) as catalogue, _connection(selection) as connection:
             places = [self._find(catalogue, selection.plan, selection.period)] if selection else catalogue.periods()
             wanted = selection or Selection(statuses=())
             chosen = [part for place in places for part in parts(catalogue, connection, wanted, *place)]
@@ -210,6 +219,11 @@ class Ledger:
                 message = f'there is no {noun} "{asked}" in the results of {plan}'
                 raise LevadaError(message, hint=suggestion(asked, filter(None, seen[noun]), "Choices"))
         return cards
+
+
+def _connection(selection: Selection | None) -> Connection:
+    """A filter may add functions to the database, which is then its own."""
+    return connect(temp_directory="") if selection and selection.where else scratch()
 
 
 def _unmatched(connection: Connection, chosen: Sequence[Part]) -> str | None:

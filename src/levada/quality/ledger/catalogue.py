@@ -13,6 +13,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
 
 import duckdb
 import msgspec
@@ -52,7 +53,7 @@ class Run(Struct, kw_only=True):
     warnings: list[str] = []
 
 
-class Layout(Struct, kw_only=True):
+class Layout(Struct, kw_only=True, dict=True):
     columns: list[tuple[str, str]] = []
     """Names and Spark types. The files hold them as text, in `v0` onward."""
     keys: list[str] = []
@@ -60,14 +61,18 @@ class Layout(Struct, kw_only=True):
     ignored: list[str] = []
     """Columns besides the period that are no part of a row's identity, in lower case."""
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name.lower(): at for at, (name, _) in enumerate(self.columns)}
+
     def position(self, name: str) -> int | None:
-        return next((at for at, each in enumerate(self.columns) if each[0].lower() == name.lower()), None)
+        return self._positions.get(name.lower())
 
     def identifies(self, name: str) -> bool:
         return name.lower() not in (*self.ignored, (self.period_column or "").lower())
 
 
-class Tally(Struct, array_like=True):
+class Tally(Struct, array_like=True, gc=False):
     level: str | None
     """None for what belongs to no level: a table without a level column, or a table as a whole."""
     checked: int = 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct, structs
 
@@ -41,6 +41,8 @@ class Outcome(Struct, kw_only=True):
     batch: Batch | None = None
     """None if nothing could be checked, which leaves the findings as they are."""
     flag: int = 0
+    loaded: Collection[str | None] | None = None
+    """The levels that the table has rows of, if a level's absence says nothing of its findings."""
 
 
 def load(connection: Connection, batch: Batch, in_scope: str) -> list[int]:
@@ -64,12 +66,15 @@ class Merge:
     def __init__(self, catalogue: Catalogue, connection: Connection, events: Mapping[str, int], in_scope: str) -> None:
         self._catalogue, self._connection, self._events, self._in_scope = catalogue, connection, events, in_scope
 
-    def apply(self, entry: Entry, outcome: Outcome, fresh: Layout) -> None:
+    def apply(self, entry: Entry, outcome: Outcome, fresh: Layout, absent: Collection[str]) -> None:
+        """Nothing is repaired in the `absent` levels."""
         mark = f"xor(mark, {identity.salt(outcome.subject)}) AS mark"
         new = f"(SELECT rowid AS place, * REPLACE ({mark}) FROM batch WHERE f{outcome.flag})"
         is_first = entry.findings is None
+        if not is_first and entry.layout == fresh and self._is_unchanged(new, entry, outcome):
+            return
         rows, layout = (
-            (self._first(new, outcome, fresh), fresh) if is_first else self._merged(new, entry, outcome, fresh)
+            (self._first(new, outcome, fresh), fresh) if is_first else self._merged(new, entry, outcome, fresh, absent)
         )
         leading = [at for name in layout.keys if (at := layout.position(name)) is not None]
         order = "".join(f"{files.typed(layout, at)}, " for at in leading or range(min(len(layout.columns), 1)))
@@ -82,6 +87,17 @@ class Merge:
         entry.tallies = [Tally(level, checked.get(level, 0), *found.get(level, ())) for level in checked | found]
         files.count_exceptions(self._catalogue, self._connection, entry)
 
+    def _is_unchanged(self, new: str, entry: Entry, outcome: Outcome) -> bool:
+        """Whether the rule finds just the rows that it found before, as most rules of a rerun do."""
+        values = "".join(f", v{at}" for at in range(len(entry.layout.columns)))
+        old = f"{files.findings(self._catalogue, entry)} WHERE state = 'found' AND {self._in_scope}"
+        digests = [
+            f"SELECT count(*), sum(hash(hash(mark, level, {definition}{values}))) FROM {rows}"
+            for definition, rows in ((quote_text(outcome.definition), new), ("definition", old))
+        ]
+        now, before = self._connection.execute(" UNION ALL ".join(digests)).fetchall()
+        return now == before
+
     def _first(self, new: str, outcome: Outcome, layout: Layout) -> str:
         """Numbering only the few rows that share a mark spares a sort."""
         event = self._events["found"]
@@ -91,7 +107,9 @@ class Merge:
             {quote_text(outcome.definition)} AS definition, {event} AS since, [{event}] AS history
             {_values(layout, layout)} FROM {new} LEFT JOIN ({numbers}) USING (place)"""
 
-    def _merged(self, new: str, entry: Entry, outcome: Outcome, fresh: Layout) -> tuple[str, Layout]:
+    def _merged(
+        self, new: str, entry: Entry, outcome: Outcome, fresh: Layout, absent: Collection[str]
+    ) -> tuple[str, Layout]:
         old, definition = files.findings(self._catalogue, entry), quote_text(outcome.definition)
         found, repaired, withdrawn = self._events.values()
         content = identity.contents(fresh, entry.layout)
@@ -118,12 +136,13 @@ class Merge:
             (SELECT mark, max(nth) AS taken FROM {old} SEMI JOIN arrived USING (mark) GROUP BY mark) USING (mark)"""
         # What a changed rule no longer finds was not mended by anybody.
         ending = f"""CASE WHEN state = 'found' AND {self._in_scope} AND {_was_tested(outcome)}
+            AND NOT {files.among("level", absent)}
             THEN if(definition = {definition}, {repaired}, {withdrawn}) END"""
-        absent = f"""SELECT mark, nth, level,
+        gone = f"""SELECT mark, nth, level,
             CASE ending WHEN {repaired} THEN 'repaired' WHEN {withdrawn} THEN 'withdrawn' ELSE state END, definition,
             coalesce(ending, since), CASE WHEN ending IS NULL THEN history ELSE list_append(history, ending) END
             {_values(layout, entry.layout)} FROM (SELECT *, {ending} AS ending FROM {left})"""
-        return f"({again}) UNION ALL ({arrived}) UNION ALL ({absent})", layout
+        return f"({again}) UNION ALL ({arrived}) UNION ALL ({gone})", layout
 
 
 def _was_tested(outcome: Outcome) -> str:

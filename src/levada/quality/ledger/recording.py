@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 from msgspec import structs
 
 from levada.quality.ledger import files, identity, merging
 from levada.quality.ledger.catalogue import Catalogue, Entry, Run, Tally, current_user, now
 from levada.quality.ledger.merging import Batch, Outcome
-from levada.quality.ledger.results import Event
+from levada.quality.ledger.results import NO_LEVEL, Event
 from levada.sql.database import Connection
 
+_NAMED_LEVELS = 5
 _MERGES_AT_ONCE = 4
 _MOST_ROWS_AT_ONCE = 1_000_000
 
@@ -36,24 +38,38 @@ class Recorder:
         catalogue, plan = self._catalogue, self._plan
         stored = catalogue.entries(plan, self._period)
         pairs = [(stored.get(each.about.code) or Entry(about=each.about), each) for each in outcomes]
+        known = {each.level for each in run.organisations}
+        absent = {outcome.about.code: self._absent(entry, outcome, known) for entry, outcome in pairs}
         for batch in dict.fromkeys(each.batch for each in outcomes if each.batch):
-            self._merge(batch, [pair for pair in pairs if pair[1].batch is batch])
-        earlier = [catalogue.entries(plan, each) for each in carry_from]
+            self._merge(batch, [pair for pair in pairs if pair[1].batch is batch], absent)
+        earlier = cache(partial(catalogue.entries, plan))
         for entry, outcome in pairs:
             entry.about, entry.has_failed, entry.message = outcome.about, outcome.has_failed, outcome.message
-            sources = (each for entries in earlier if (each := entries.get(entry.about.code)) and each.tallies)
+            sources = (e for period in carry_from if (e := earlier(period).get(entry.about.code)) and e.tallies)
             if outcome.batch and entry.findings and (source := next(sources, None)):
                 self._carry(entry, source)
             self._count_checked(entry, outcome)
             catalogue.put_entry(plan, self._period, entry)
-        catalogue.put_run(plan, self._period, self._events["found"], structs.replace(run, at=self._at))
+        run = structs.replace(run, at=self._at, warnings=[*run.warnings, *_absences(pairs, absent)])
+        catalogue.put_run(plan, self._period, self._events["found"], run)
 
-    def _merge(self, batch: Batch, pairs: Sequence[tuple[Entry, Outcome]]) -> None:
+    def _absent(self, entry: Entry, outcome: Outcome, known: Collection[str]) -> set[str]:
+        """The levels with findings that sent no rows. One that is empty or outside the tree was a mistake to mend."""
+        if outcome.loaded is None or not outcome.batch:
+            return set()
+        levels = {
+            each.level for each in entry.tallies if each.found and each.level and each.level not in outcome.loaded
+        }
+        checked = {each for each in levels if self._scope is None or each in self._scope}
+        return {each for each in checked if (each in known if known else each != NO_LEVEL)}
+
+    def _merge(self, batch: Batch, pairs: Sequence[tuple[Entry, Outcome]], absent: Mapping[str, set[str]]) -> None:
         failing = merging.load(self._connection, batch, self._in_scope)
 
         def merge(entry: Entry, outcome: Outcome) -> None:
             with self._connection.cursor() as cursor:
-                merging.Merge(self._catalogue, cursor, self._events, self._in_scope).apply(entry, outcome, batch.layout)
+                merger = merging.Merge(self._catalogue, cursor, self._events, self._in_scope)
+                merger.apply(entry, outcome, batch.layout, absent[outcome.about.code])
 
         wanted = [(entry, outcome) for entry, outcome in pairs if entry.findings or failing[outcome.flag]]
         # DuckDB spreads a large merge over the cores by itself, and runs a small one on a single core.
@@ -90,12 +106,25 @@ class Recorder:
             files.decide(catalogue, connection, entry, chosen, is_exception=True)
 
     def _count_checked(self, entry: Entry, outcome: Outcome) -> None:
-        def is_covered(level: str | None) -> bool:
-            return self._scope is None or outcome.has_failed or level in self._scope
+        scope = None if outcome.has_failed else self._scope
+        checked = {level: count for level, count in outcome.checked.items() if scope is None or level in scope}
+        tallies = {level: Tally(level, count) for level, count in checked.items()}
+        for each in entry.tallies:
+            if scope is None or each.level in scope:
+                each.checked = checked.get(each.level, 0)
+            if each.checked or each.found or each.repaired:
+                tallies[each.level] = each
+        entry.tallies = sorted(tallies.values(), key=lambda each: each.level or "")
 
-        tallies = {each.level: each for each in entry.tallies}
-        seen = {each for each in outcome.checked if is_covered(each)}
-        for level in filter(is_covered, [*tallies, *seen]):
-            tallies.setdefault(level, Tally(level)).checked = outcome.checked.get(level, 0)
-        kept = (each for each in tallies.values() if each.checked or each.found or each.repaired or each.level in seen)
-        entry.tallies = sorted(kept, key=lambda each: each.level or "")
+
+def _absences(pairs: Sequence[tuple[Entry, Outcome]], absent: Mapping[str, set[str]]) -> Iterator[str]:
+    """A warning for each table that lacks levels in which findings remain."""
+    by_table: dict[str, set[str]] = {}
+    for entry, _ in pairs:
+        remaining = {each.level for each in entry.tallies if each.found and each.level}
+        by_table.setdefault(entry.about.table, set()).update(absent[entry.about.code] & remaining)
+    for table, levels in by_table.items():
+        if levels:
+            named = ", ".join(sorted(levels)[:_NAMED_LEVELS])
+            named += f" and {len(levels) - _NAMED_LEVELS:,} more" * (len(levels) > _NAMED_LEVELS)
+            yield f"{table} has no rows of the level(s) {named}, so their findings stay as they are"

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from levada.errors import LevadaError, suggestion
 from levada.quality.ledger.catalogue import Entry, Run
 from levada.quality.ledger.results import NO_LEVEL, LevelFigures, NamedFigures, Organisation, RuleFigures, Scorecard
 
-_COUNTS = ("checked", "errors", "exceptions", "repaired")
-_Counts = Counter[str]
+
+class Counts(Struct, gc=False):
+    checked: int = 0
+    errors: int = 0
+    exceptions: int = 0
+    repaired: int = 0
 
 
 class Levels:
@@ -25,17 +29,17 @@ class Levels:
             {each for each in seen if each} - self.known, key=lambda e: (e == NO_LEVEL, len(e) * e.isdigit(), e)
         )
         self.all = {each.level: each for each in (*organisations, *map(Organisation, strays))}
-        self._children: dict[str | None, list[str]] = defaultdict(list)
+        self.children: dict[str | None, list[str]] = defaultdict(list)
         for each in self.all.values():
-            self._children[each.parent].append(each.level)
+            self.children[each.parent].append(each.level)
 
     def walk(self, top: str | None = None) -> Iterator[tuple[Organisation, int]]:
         """`top` and all below it, with their depths, parents first."""
-        pending = [(each, 0) for each in ([top] if top else reversed(self._children[None]))]
+        pending = [(each, 0) for each in ([top] if top else reversed(self.children[None]))]
         while pending:
             level, depth = pending.pop()
             yield self.all.get(level) or Organisation(level), depth
-            pending += [(each, depth + 1) for each in reversed(self._children[level])]
+            pending += [(each, depth + 1) for each in reversed(self.children[level])]
 
     def under(self, top: str) -> set[str]:
         return {each.level for each, _ in self.walk(top)}
@@ -49,31 +53,29 @@ def levels_of(run: Run, entries: Iterable[Entry]) -> Levels:
     return Levels(run.organisations, (each.level for entry in entries for each in entry.tallies))
 
 
-def counts_by_level(entry: Entry, expired: Collection[int]) -> dict[str | None, _Counts]:
-    found = {e.level: Counter(checked=e.checked, errors=e.found, repaired=e.repaired) for e in entry.tallies}
+def counts_by_level(entry: Entry, expired: Collection[int]) -> dict[str | None, Counts]:
+    found = {each.level: Counts(each.checked, each.found, 0, each.repaired) for each in entry.tallies}
     for level, event, count in entry.exceptions:
         if event not in expired:
-            found[level].update(errors=-count, exceptions=count)
+            found[level].errors -= count
+            found[level].exceptions += count
     return found
 
 
-def _figures(rules: Sequence[tuple[float, _Counts]]) -> dict[str, Any]:
+def total(parts: Iterable[Counts]) -> Counts:
+    return Counts(*map(sum, zip(*map(structs.astuple, parts), strict=True)))
+
+
+def _figures(rules: Sequence[tuple[float, Counts]]) -> dict[str, Any]:
     """Of rules with these weights and counts. A query can give more rows than were checked, which scores 0."""
-    rates = [(weight, max(1 - each["errors"] / each["checked"], 0)) for weight, each in rules if each["checked"]]
+    rates = [(weight, max(1 - each.errors / each.checked, 0)) for weight, each in rules if each.checked]
     weights = sum(weight for weight, _ in rates)
     score = round(100 * sum(weight * rate for weight, rate in rates) / weights, 10) if weights else None
-    return {"score": score} | {name: sum(each[name] for _, each in rules) for name in _COUNTS}
+    return {"score": score} | structs.asdict(total(each for _, each in rules))
 
 
-def _total(parts: Iterable[_Counts]) -> _Counts:
-    total: _Counts = Counter()
-    for each in parts:
-        total.update(each)
-    return total
-
-
-def _rule(entry: Entry, counts: _Counts) -> RuleFigures:
-    status: Any = "no_rows" if not counts["checked"] else "failed" if counts["errors"] else "passed"
+def _rule(entry: Entry, counts: Counts) -> RuleFigures:
+    status: Any = "no_rows" if not counts.checked else "failed" if counts.errors else "passed"
     return RuleFigures(
         **structs.asdict(entry.about),
         **_figures([(1, counts)]),
@@ -83,16 +85,15 @@ def _rule(entry: Entry, counts: _Counts) -> RuleFigures:
 
 
 def _rolled_up(
-    levels: Levels, top: str | None, rules: Sequence[tuple[Entry, dict[str | None, _Counts]]]
+    levels: Levels, top: str | None, rules: Sequence[tuple[Entry, dict[str | None, Counts]]]
 ) -> list[LevelFigures]:
     tree = list(levels.walk(top))
-    totals: dict[str | None, dict[int, _Counts]] = defaultdict(lambda: defaultdict(Counter))
-    for at, (_, by_level) in enumerate(rules):
-        for level, counts in by_level.items():
-            totals[level][at].update(counts)
-    for each, depth in reversed(tree):
-        for at, counts in totals[each.level].items() if depth else ():
-            totals[each.parent][at].update(counts)
+    totals: dict[str, dict[int, Counts]] = {}
+    for each, _ in reversed(tree):
+        own = {at: by_level[each.level] for at, (_, by_level) in enumerate(rules) if each.level in by_level}
+        if below := [totals[child] for child in levels.children[each.level]]:
+            own = {at: total(part[at] for part in (own, *below) if at in part) for at in range(len(rules))}
+        totals[each.level] = own
     return [
         LevelFigures(
             **_figures([(rules[at][0].about.weight, counts) for at, counts in totals[each.level].items()]),
@@ -118,7 +119,7 @@ def scorecard(
             for entry, by_level in rules
             if None not in by_level
         ]
-    totals = [(entry.about, _total(by_level.values())) for entry, by_level in rules]
+    totals = [(entry.about, total(by_level.values())) for entry, by_level in rules]
 
     def grouped(field: str) -> list[NamedFigures]:
         groups = defaultdict(list)

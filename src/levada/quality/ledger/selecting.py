@@ -14,7 +14,7 @@ from levada.errors import LevadaError, suggestion
 from levada.quality.ledger import files
 from levada.quality.ledger.catalogue import Catalogue, Entry, Layout
 from levada.quality.ledger.results import Key, Selection, Status
-from levada.quality.ledger.scores import counts_by_level, levels_of
+from levada.quality.ledger.scores import counts_by_level, levels_of, total
 from levada.sql.binding.bind import Binder, condition
 from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.database import Connection, register_arrow_functions
@@ -80,7 +80,7 @@ def _tallied(entry: Entry, statuses: Sequence[Status], scope: set[str] | None, e
     if not statuses or "withdrawn" in statuses:
         return None
     within = [each for level, each in counts_by_level(entry, expired).items() if scope is None or level in scope]
-    return sum(each[_FIGURES[status]] for each in within for status in set(statuses))
+    return sum(getattr(total(within), _FIGURES[status]) for status in set(statuses))
 
 
 def fetched(connection: Connection, query: str) -> list[tuple[object, ...]]:

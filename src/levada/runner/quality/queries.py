@@ -50,6 +50,7 @@ class Measured(Struct):
     batch: Batch | None
     flag: int = 0
     message: str = ""
+    loaded: Counts | None = None
 
 
 def _level(column: Column | None) -> Expr:
@@ -94,10 +95,13 @@ class _Failing:
         outputs = [build.named(each, f"c{at}") for at, each in enumerate(values)]
         outputs += [build.named(each.columns[0], f"f{at}") for at, each in enumerate(flags)]
         self.node = build.project(failing, [build.named(_level(level), "level"), *outputs])
-        names: list[str] = []
+        names: dict[str, str] = {}
         for each in columns:
-            names.append(each.name + f"_{len(names) + 1}" * (each.name.lower() in map(str.lower, names)))
-        typed = [(name, str(each.type)) for name, each in zip(names, values, strict=True)]
+            name = each.name
+            while name.lower() in names:
+                name += f"_{len(names) + 1}"
+            names[name.lower()] = name
+        typed = [(name, str(each.type)) for name, each in zip(names.values(), values, strict=True)]
         self._layout, self._flags = Layout(columns=typed, **layout), len(flags)
 
     def batch(self, engine: Engine, scratch: Callable[[], str], mark: Callable[[Layout], str]) -> tuple[Batch, bool]:
@@ -181,22 +185,25 @@ class TableQueries:
 
     def count(self, engine: Engine) -> int:
         """The table's rows. It comes before `measure`."""
-        self._counted = engine.rows(self._counting)
-        if len(self._counted) > MOST_LEVELS:
+        counted = engine.rows(self._counting)
+        if len(counted) > MOST_LEVELS:
             message = f"the level column of {self._table.name} has more than {MOST_LEVELS:,} different values"
             raise TooManyLevelsError(message, place_of(self._table.spec.level))
-        return sum(_counts(self._counted, 0).values())
+        self._by_level = [_counts(counted, at) for at in range(len(self._tests))]
+        return sum(self._by_level[0].values())
 
     def measure(self, engine: Engine, scratch: Callable[[], str], has_strays: bool) -> list[Measured]:
         """Of a table with no rows, only failures count: there was nothing to pass, and nothing was mended."""
-        has_rows = any(_counts(self._counted, 0).values())
+        has_rows = any((loaded := self._by_level[0]).values())
         found = dict.fromkeys(range(len(self._checks)), Measured({}, None))
         if self._failing and has_rows:
             batch = self._failing.batch(engine, scratch, identity.row_mark)[0]
             if self._strays and has_strays:
                 strays = self._strays.batch(engine, scratch, identity.row_mark)[0]
                 batch = structs.replace(batch, unchecked=strays.relation)
-            found |= {at: Measured(self._checked(at), batch, flag) for flag, at in enumerate(self._of_rows)}
+            found |= {
+                at: Measured(self._checked(at), batch, flag, loaded=loaded) for flag, at in enumerate(self._of_rows)
+            }
         for node, positions in self._measurements:
             expectations = [self._checks[at].expectation for at in self._of_table]
             for at, result in judged(engine.rows(node)[0], expectations, positions).items():
@@ -215,12 +222,14 @@ class TableQueries:
             mark = partial(identity.mark, by_content=self._is_by_content(things))
             batch, has_failures = failing.batch(engine, scratch, mark)
             if has_rows or has_failures:
-                found[at] = Measured(checked, batch)
+                # Where two tables are compared, a level may rightly be in only one.
+                is_own = self._table.level and (things.are_all_failures or self._checks[at].violation is not None)
+                found[at] = Measured(checked, batch, loaded=loaded if is_own else None)
         engine.verify()
         return list(found.values())
 
     def _checked(self, at: int) -> Counts:
-        return _counts(self._counted, self._tests.index(self._checks[at].applies))
+        return self._by_level[self._tests.index(self._checks[at].applies)]
 
 
 def _verdict(message: str, has_failed: bool) -> Batch:

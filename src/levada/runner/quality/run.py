@@ -171,8 +171,16 @@ class PlanRun:
             message = "\n".join(str(redacted(each, redact)) for each in planned.error.problems)
             return structs.replace(outcome, has_failed=True, message=message)
         found = measuring.measured[planned]
+        # A rule about the level column is met by moving rows out of a level.
+        level = planned.table and planned.table.level
+        loaded = None if level and level.name.lower() in columns else found.loaded
         return structs.replace(
-            outcome, checked=found.checked, batch=found.batch, flag=found.flag, message=redact(found.message)
+            outcome,
+            checked=found.checked,
+            batch=found.batch,
+            flag=found.flag,
+            message=redact(found.message),
+            loaded=loaded,
         )
 
 

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from levada.errors import LevadaError
 from levada.quality.ledger import Ledger, catalogue, scores
-from levada.quality.ledger.results import Finding, Scorecard, Selection, Status
+from levada.quality.ledger.results import Finding, Scorecard, Status, shown_value
 
 MOST_PERIODS = 60
 _ROW_CHARACTERS = 8_000_000
@@ -44,9 +44,14 @@ def gathered(ledger: Ledger, cards: Sequence[Scorecard], rows: int) -> _Facts:
         for age, period in enumerate(reversed(plan["periods"]))
     ]
     for is_other, _, plan, period in sorted(places, key=lambda each: each[:2]):
-        for rule in period["rules"] if rows and (room > 0 or not is_other) else ():
-            rule["rows"] = _rows(ledger, plan["name"], period["label"], rule, rows)
-            room -= len(str(rule["rows"]))
+        if rows and (room > 0 or not is_other):
+            found = {
+                name: ledger.first_findings(plan["name"], period["label"], status, rows)
+                for name, status in _STATUSES.items()
+            }
+            for rule in period["rules"]:
+                rule["rows"] = {name: _table(of[rule["code"]]) for name, of in found.items() if of.get(rule["code"])}
+                room -= len(str(rule["rows"]))
     first = max(range(len(cards)), key=lambda at: cards[at].ran_at)
     return {"plans": plans, "first": first, "made": catalogue.now()}
 
@@ -76,23 +81,12 @@ def _period(stored: catalogue.Catalogue, plan: str, label: str, expired: set[int
                 "broken": each.has_failed,
                 "message": each.message,
                 "counts": [
-                    [level, counts["checked"], *(counts[name] for name in _STATUSES)]
-                    for level, counts in scores.counts_by_level(each, expired).items()
+                    [level, *structs.astuple(counts)] for level, counts in scores.counts_by_level(each, expired).items()
                 ],
             }
             for each in listed
         ],
     }
-
-
-def _rows(ledger: Ledger, plan: str, period: str, rule: _Facts, limit: int) -> _Facts:
-    found = {}
-    for at, (name, status) in enumerate(_STATUSES.items()):
-        if any(counts[2 + at] for counts in rule["counts"]):
-            selection = Selection(plan=plan, period=period, rules=[rule["code"]], statuses=[status])
-            if findings := ledger.findings(selection, limit=limit).findings:
-                found[name] = _table(findings)
-    return found
 
 
 def _table(findings: Sequence[Finding]) -> _Facts:
@@ -107,7 +101,5 @@ def _table(findings: Sequence[Finding]) -> _Facts:
 
 def text_of(value: object) -> str | None:
     """Text, also for numbers, since JavaScript would round a long one."""
-    if value is None:
-        return None
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
+    text = shown_value(value)
+    return text if text is None or len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from levada.quality.ledger import Ledger
-from levada.quality.ledger.results import RuleFigures, Scorecard, Selection
+from levada.quality.ledger.results import Finding, RuleFigures, Scorecard
 from levada.runner.quality.report.facts import text_of
 
 _LISTED_ROWS = 10
@@ -38,6 +38,7 @@ def _suite(ledger: Ledger, card: Scorecard) -> Element:
     score = "" if card.score is None else f"{card.score:.10g}"
     for name, value in {"plan": card.plan, "period": card.period, "score": score, "engine": card.engine}.items():
         SubElement(properties, "property", name=name, value=value)
+    found = ledger.first_findings(card.plan, card.period, "open", _LISTED_ROWS)
     for rule in card.rules:
         name = f"{rule.code}: {label}" if (label := rule.name or rule.description) else rule.code
         case = SubElement(suite, "testcase", classname=f"{card.model}.{card.plan}.{rule.table}", name=name, time="0")
@@ -45,7 +46,7 @@ def _suite(ledger: Ledger, card: Scorecard) -> Element:
             SubElement(case, "error", message=rule.message.partition("\n")[0], type=rule.type).text = rule.message
         elif rule.status == "failed":
             message = f"{rule.errors:,} open finding(s) in {rule.checked:,} checked"
-            SubElement(case, "failure", message=message, type=rule.severity).text = _listed(ledger, card, rule)
+            SubElement(case, "failure", message=message, type=rule.severity).text = _listed(rule, found)
         elif rule.status == "no_rows":
             SubElement(case, "skipped", message="there was nothing to check")
     for code in card.disabled:
@@ -55,10 +56,9 @@ def _suite(ledger: Ledger, card: Scorecard) -> Element:
     return suite
 
 
-def _listed(ledger: Ledger, card: Scorecard, rule: RuleFigures) -> str:
-    found = ledger.findings(Selection(plan=card.plan, period=card.period, rules=[rule.code]), limit=_LISTED_ROWS)
-    rows = [list((each.key | each.values).items())[:_LISTED_COLUMNS] for each in found.findings]
+def _listed(rule: RuleFigures, found: Mapping[str, Sequence[Finding]]) -> str:
+    rows = [list((each.key | each.values).items())[:_LISTED_COLUMNS] for each in found.get(rule.code, ())]
     lines = [", ".join(f"{name}={'null' if v is None else text_of(v)}" for name, v in row) for row in rows]
-    if more := found.total - len(rows):
+    if more := rule.errors - len(rows):
         lines.append(f"and {more:,} more, which `levada quality rows` lists")
     return "\n".join(filter(None, [rule.message, *lines]))
