@@ -278,6 +278,20 @@ def test_rows_keep_their_order_from_file_to_file(levada):
     assert written("rows").decode() == "".join(lines)
 
 
+def test_a_file_is_read_by_one_step_that_states_only_what_differs():
+    columns = "id int {quote=none}; name varchar(9)?; day date? {date_format='%dd/%mm/%yyyy'}"
+    job = reads(Job(), "rows", None, columns, CSV + ", null_field=''", **HEADER)
+    document = job.converted().documents["pipeline.yaml"]
+    assert "ordinal" not in document["inputs"]["rows_file"]
+    assert [each["fields"] for each in document["transformations"]] == [
+        {
+            "id": {"type": "int not null", "quote": ""},
+            "name": "varchar(9)",
+            "day": {"type": "date", "format": "dd/MM/yyyy"},
+        }
+    ]
+
+
 @pytest.mark.embedded_only
 def test_a_long_negative_decimal_keeps_every_digit(levada):
     columns, record = "a decimal(38,0); b decimal(38,2)", f"-{'9' * 38}.,-{'7' * 36}.25\n"

@@ -232,3 +232,35 @@ def test_an_invalid_date_keeps_its_row_where_a_null_loses_it(levada):
     job.taken("o", "T", "n int = i.n; day date = StringToDate(i.day)").taken("lost", "T", "n int", kind="reject")
     rows = job.run(levada)
     assert ([row[0] for row in rows["o"]], rows["lost"]) == ([1, 2], [(3,)])
+
+
+def test_appended_text_is_cut_and_variables_share_their_restarts(levada):
+    variables = [
+        "listed varchar(4) = If i.k <> previous Then i.v Else listed : i.v",
+        "place int = If i.k <> previous Then 1 Else place + 1",
+        "previous int = i.k",
+    ]
+    rows = [(1, "ab"), (1, ""), (1, "c"), (1, "de"), (1, "f"), (2, "vwxyz"), (2, "a"), (3, "")]
+    job = Job().stage("T", "CTransformerStage", variables=variables).given("i", "T", "k int; v varchar(5)", rows)
+    job.taken("o", "T", "k int = i.k; place int = place; listed varchar(9) = listed")
+    listed = ["ab", "ab", "abc", "abcd", "abcd", "vwxy", "vwxy", ""]
+    assert job.run(levada)["o"] == list(zip([k for k, _ in rows], [1, 2, 3, 4, 5, 1, 2, 1], listed, strict=True))
+    assert str(job.converted().documents).count("count_if") == 1
+
+
+@pytest.mark.embedded_only
+def test_a_text_is_null_where_its_inputs_are(levada):
+    job = Job().stage("T", "CTransformerStage")
+    job.given("i", "T", "a varchar(5)?; n int?; b varchar(5)?", [(" x", 1, None), (None, 1, "y"), ("x", None, "y")])
+    columns = "t varchar(9) = UpCase(Trim(i.a))[1, i.n] : '!'; same varchar(5)? = If IsNotNull(i.b) Then i.b Else i.b"
+    job.taken("o", "T", columns).taken("lost", "T", "n int?", kind="reject")
+    assert job.run(levada) == {"o": [("X!", None)], "lost": [(1,), (None,)]}
+    assert str(job.converted().documents).count("upper(") == 1
+
+
+@pytest.mark.embedded_only
+@pytest.mark.parametrize(("kind", "moves", "expected"), [("int", [2, -5, 1], [2, 0, 1]), ("int?", [2, None, 1], [2])])
+def test_a_folded_variable_is_null_only_after_a_null(levada, kind, moves, expected):
+    job = Job().stage("T", "CTransformerStage", variables="stock int = Max(stock + i.move, 0)")
+    job.given("i", "T", f"n int; move {kind}", list(enumerate(moves))).taken("o", "T", "n int = i.n; s int = stock")
+    assert job.run(levada)["o"] == list(enumerate(expected))

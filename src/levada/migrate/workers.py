@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import multiprocessing
+import os
 import signal
 import sys
 from collections import deque
@@ -17,6 +18,7 @@ from levada.errors import LevadaError
 from levada.migrate.model import Job, Library, Unreadable
 from levada.migrate.reports.entries import JobReport
 from levada.migrate.reports.job import report_job
+from levada.process import take_over
 
 Work = tuple[Job | Unreadable, str]
 """A job and its folder."""
@@ -26,6 +28,7 @@ _WAITING_PER_WORKER = 8
 _MOST_STAGES_SENT = 500
 """Pickling recurses along a job's links."""
 _RECURSION_LIMIT = 20_000
+_SAFE_PATH = "PYTHONSAFEPATH"
 _library = Library()
 
 
@@ -37,6 +40,9 @@ def reported_jobs(work: Iterable[Work], library: Library, workers: int) -> Itera
         yield from (report_job(job, library, folder) for job, folder in chain(first, rest))
         return
     waiting: deque[Callable[[], JobReport]] = deque()
+    # A worker starts as `python -c`, which would import a file such as signal.py from the current folder.
+    is_own_setting = _SAFE_PATH not in os.environ
+    os.environ.setdefault(_SAFE_PATH, "1")
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (library,))
     try:
         for job, folder in chain(first, rest):
@@ -50,6 +56,8 @@ def reported_jobs(work: Iterable[Work], library: Library, workers: int) -> Itera
         raise LevadaError("a worker process ended, perhaps for lack of memory", hint="Try --workers 1.") from None
     finally:
         pool.shutdown(cancel_futures=True)
+        if is_own_setting:
+            os.environ.pop(_SAFE_PATH, None)
 
 
 def allow_long_jobs() -> None:
@@ -62,7 +70,7 @@ def _start(library: Library) -> None:
     _library = library
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
-    gc.set_threshold(50_000)
+    take_over()
     allow_long_jobs()
 
 

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from levada.migrate.assumptions import Assumption
-from levada.migrate.expressions import Node, Value, column, condition, names_in, quoted_name, spark_type, translate
+from levada.migrate.expressions import (
+    Node,
+    Value,
+    calls_in,
+    column,
+    condition,
+    names_in,
+    quoted_name,
+    spark_type,
+    translate,
+)
 from levada.migrate.expressions.scope import Scope
 from levada.migrate.model import Routine
 from levada.migrate.transformer.recurrences import restart_condition
@@ -26,8 +36,11 @@ def by_fold(circle: Sequence[str], variables: Variables) -> dict[str, Value]:
     names: dict[str, str] = {}
     for name in circle:
         names[name] = scope.rows.free_name(variables.declared[name].name, names.values())
-    states = {name: column(own, variables.declared[name].type) for name, own in names.items()}
     firsts = {name: variables.initial(name) for name in circle}
+    # Tests for null would be much of an update's work. A second translation would take surrogate keys again.
+    takes_keys = any("nextsurrogatekey" in map(str.lower, calls_in(tree)) for tree in trees.values())
+    nullable = takes_keys or any(each.nullable for each in firsts.values())
+    states = {name: column(own, variables.declared[name].type, nullable) for name, own in names.items()}
     # A loop variable may start from its input row, which a fold's initial value cannot see.
     of_row = {
         name: scope.working(f"{names[name]}_initial", first.sql, first.type, first.nullable)
@@ -43,12 +56,18 @@ def by_fold(circle: Sequence[str], variables: Variables) -> dict[str, Value]:
             sql = f"IF(row.{scope.names['@iteration']} = 1, row.{of_row[name]}, {sql})"
         return structs.replace(states[name], sql=sql)
 
+    def update(name: str) -> Value:
+        own = _FoldScope(scope, partial(state, name))
+        return variables.seen_by(name, partial(translate, trees[name], own, variables.declared[name].type))
+
+    updates = list(map(update, trees))
+    if not nullable and any(each.nullable for each in updates):
+        states = {name: structs.replace(each, nullable=True) for name, each in states.items()}
+        updates = list(map(update, trees))
     folded = {}
-    for name, tree in trees.items():
-        kind = variables.declared[name].type
-        update = variables.seen_by(name, partial(translate, tree, _FoldScope(scope, partial(state, name)), kind))
+    for name, value in zip(trees, updates, strict=True):
         initial = {} if name in of_row else {"initial": firsts[name].sql}
-        folded[names[name]] = {"type": spark_type(kind), **initial, "update": update.sql}
+        folded[names[name]] = {"type": spark_type(variables.declared[name].type), **initial, "update": value.sql}
     order = scope.rows.order_by(keys)
     rows = scope.rows.step("fold", **{"keys": keys} if keys else {}, order_by=order, variables=folded)
     scope.rows = rows.but(working=(*rows.working, *names.values()))
