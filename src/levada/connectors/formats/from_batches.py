@@ -40,7 +40,7 @@ class TypedDestination(ConvertedDestination, kw_only=True):
     def schema_of(self, path: str) -> Any:
         raise NotImplementedError
 
-    def write_batches(self, path: str, reader: Any) -> int:
+    def write_batches(self, folder: str, reader: Any) -> int:
         """For an output of one file, which needs no Parquet in between. Gives the number of rows."""
         sizes: list[int] = []
 
@@ -49,7 +49,8 @@ class TypedDestination(ConvertedDestination, kw_only=True):
                 sizes.append(batch.num_rows)
                 yield batch
 
-        self.write_file(path, reader.schema, counted())
+        os.makedirs(folder)
+        self.write_file(f"{folder}/part-00000-{os.urandom(8).hex()}{self.extension}", reader.schema, counted())
         return sum(sizes)
 
     @property

@@ -258,6 +258,9 @@ class EmbeddedEngine:
         destination.options.require_embedded()
         self._prepare(node)
         copy = Copy(node, destination, folder, self._row_group_rows, self._tables)
+        is_one_file = not destination.partition_by and len(copy.node.columns) == len(node.columns)
+        if is_one_file and (write_batches := getattr(destination, "write_batches", None)):
+            return self.stream(node, partial(write_batches, folder))
         copy.prepare()
         threads = self._run("SELECT current_setting('threads')")[0][0] if copy.needs_one_thread else None
         if threads:
@@ -300,13 +303,15 @@ class EmbeddedEngine:
     def stream(self, node: Node, consume: Callable[[Any], _T]) -> _T:
         """Give `consume` an Arrow reader of the rows."""
         from levada.connectors.memory.snapshot import storable
-        from levada.engines.embedded.streaming import BATCH_ROWS, consumed
+        from levada.engines.embedded.streaming import batch_rows, consumed
 
         names = [each.name for each in node.columns]
 
         def fetch(query: str, origins: Sequence[Location | None]) -> _T:
             stored = storable(query, node.columns, names)
-            reader = self._guarded(lambda: self._connection.sql(stored).to_arrow_reader(BATCH_ROWS), origins)
+            reader = self._guarded(
+                lambda: self._connection.sql(stored).to_arrow_reader(batch_rows(len(names))), origins
+            )
             return consumed(reader, names, consume, lambda work: self._guarded(work, origins))
 
         self._prepare(node)

@@ -10,7 +10,11 @@ import duckdb
 from levada.connectors.memory.frames import pyarrow
 
 _T = TypeVar("_T")
-BATCH_ROWS = 122_880
+
+
+def batch_rows(width: int) -> int:
+    """Few enough that wide rows, or long texts, make no batch of gigabytes."""
+    return max(2048, min(16_384, 2**19 // max(width, 1)))
 
 
 def consumed(
