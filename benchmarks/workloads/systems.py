@@ -84,3 +84,21 @@ from pyiceberg.table import StaticTable
 os.makedirs('out')
 duckdb.from_arrow(StaticTable.from_metadata(os.path.abspath('table')).scan().to_arrow()).to_parquet('out/a.parquet')"""
     return Trial({"pyiceberg": script}, _copying("iceberg", "table"))
+
+
+@workload(5000, "partitions")
+def one_partition_of_many(folder, size, is_new):
+    """The plain script neither checks that the rows fit the other files nor stages them."""
+    if is_new:
+        _by_shop(size).to_parquet(str(folder / "table"), partition_by=["shop"])
+        _by_shop(8).filter("shop = 7").to_parquet(str(folder / "rows.parquet"))
+    script = """import duckdb, os, shutil
+os.makedirs('out')
+duckdb.sql("FROM 'rows.parquet'").to_parquet('out/rows.parquet')
+shutil.rmtree('table/shop=7')
+os.makedirs('table/shop=7')
+duckdb.sql("SELECT * EXCLUDE shop FROM 'rows.parquet'").to_parquet('table/shop=7/part-0.parquet')"""
+    document = _copying("parquet", "rows.parquet")
+    table = {"format": "parquet", "path": "table", "mode": "overwrite_partitions", "partition_by": ["shop"]}
+    document["outputs"] = [document.pop("output"), table]
+    return Trial({"duckdb": script}, document, outputs=("out", "table/shop=7"))

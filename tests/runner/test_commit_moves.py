@@ -10,6 +10,7 @@ import pytest
 from levada.portable.publishing.commit import Commit
 from levada.portable.publishing.datasets import SUCCESS, Dataset, is_hidden
 from levada.portable.publishing.files import LocalFiles
+from levada.portable.refusal import RefusalError
 from tests.pipelines import write
 from tests.runner.faults import before_each_change, left_by_kills, outcome_with_fault
 
@@ -128,3 +129,13 @@ def test_thousands_of_partitions_can_be_emptied():
     dataset.contents = {f"k={at}/part-0.txt": "" for at in range(10_000)}
     dataset.empty_partitions([f"k={at}" for at in range(1, 10_000)])
     assert list(dataset.contents) == ["k=0/part-0.txt"]
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"),
+    [("y=1/m=1/part-1.a.csv", "holds csv files"), ("y=1/d=1/part-0.txt", r"by \[y, d\]"), ("part-0.txt", r"by \[\]")],
+)
+def test_one_odd_file_among_the_others_stops_an_append(odd, message):
+    write(f"t/{odd}", "")
+    with pytest.raises(RefusalError, match=message):
+        publish("append", ["y=1/m=1"], [])

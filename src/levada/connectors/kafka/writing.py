@@ -155,5 +155,4 @@ class KafkaDelivery(Delivery):
 def _values(name: str, column: Any) -> Any:
     if name == "headers":
         return [row and [tuple(each.values()) for each in row] for row in column.to_pylist()]
-    values = column.fill_null(arrow_scalar(-1)) if name == "partition" else column
-    return values.to_numpy(zero_copy_only=False).tolist()
+    return (column.fill_null(arrow_scalar(-1)) if name == "partition" else column).to_pylist()

@@ -91,7 +91,7 @@ class TableDelivery(Delivery):
         count, dropped = 0, [np.empty(0, np.int64)]
         for batch in reader:
             if PLACE in batch.schema.names:
-                dropped.append(batch[PLACE].drop_null().to_numpy().copy())
+                dropped.append(np.from_dlpack(batch[PLACE].drop_null()).copy())
                 batch = batch.filter(batch[PLACE].is_null())
             count += batch.num_rows
             writer.write(fitted(batch, draft.schema, self._label))

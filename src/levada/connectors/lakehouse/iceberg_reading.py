@@ -150,7 +150,7 @@ class IcebergSnapshot(Snapshot):
 
 
 def _holds_as_they_are(stored: Any, wanted: Any) -> bool:
-    """Whether a file has each of these columns, none of them nested, under the same name and id and in the same type."""
+    """Whether a file has each of these columns, none of them nested, with the same name, id and type."""
 
     def described(field: Any) -> tuple[str, object, str]:
         return field.name, (field.metadata or {}).get(b"PARQUET:field_id"), str(field.type).removeprefix("large_")

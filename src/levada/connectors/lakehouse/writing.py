@@ -68,12 +68,12 @@ class FileWriter:
     def _by_partition(self, table: Any) -> list[tuple[Key, Any]]:
         if not (values := self._draft.partition_values(table)):
             return [(self._draft.key(()), table)]
-        # Arrow's own grouping would first import pandas.
+        # Arrow's own grouping, like its `to_numpy`, would first import pandas.
         codes = np.zeros(table.num_rows, np.int64)
         for each in values:
             whole = each if isinstance(each, pa.Array) else each.combine_chunks()
             encoded = whole.dictionary_encode(null_encoding="encode")
-            codes = np.unique(codes * len(encoded.dictionary) + encoded.indices.to_numpy(), return_inverse=True)[1]
+            codes = np.unique(codes * len(encoded.dictionary) + np.from_dlpack(encoded.indices), return_inverse=True)[1]
         order = np.argsort(codes, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
         table = table.combine_chunks()

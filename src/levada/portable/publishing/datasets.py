@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import posixpath
 import re
 from collections.abc import Collection, Sequence
@@ -64,6 +65,12 @@ def _format_of(name: str) -> str | None:
     return None
 
 
+def _one_of_each_kind(names: Collection[str]) -> Collection[str]:
+    """Files are of a kind if they differ only in their partitions' values and before their first dot."""
+    without_details = re.compile(r"=[^/]*(?=/)|(?:^|(?<=/))[^./]+(?=[^/]*$)").sub
+    return {without_details("", name): name for name in names}.values()
+
+
 def _examples(names: Collection[str]) -> str:
     return ", ".join(sorted(names)[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
@@ -81,9 +88,11 @@ class Dataset:
         self.changed = False
         self._exists = files.exists(path)
         self._read_as_input = read_as_input
+        # A run asks about each of perhaps 100,000 files several times.
+        self._is_data = functools.cache(lambda name: not is_hidden(name) and self._owns(name))
 
     def data_files(self) -> dict[str, str]:
-        return {name: place for name, place in self.contents.items() if not is_hidden(name) and self._owns(name)}
+        return {name: place for name, place in self.contents.items() if self._is_data(name)}
 
     def _owns(self, name: str) -> bool:
         *folders, base = name.split("/")
@@ -112,7 +121,7 @@ class Dataset:
             if any(name.startswith(start) and name.endswith(end) for name in self.before):
                 hint = f"Files added to it would not be in its log. Use the format {kind}."
                 raise RefusalError(f"{self.path} is a table of the format {kind}", hint)
-        for name in self.data_files():
+        for name in _one_of_each_kind(self.data_files()):
             layout = partition_columns(name)
             if [each.lower() for each in layout] != [each.lower() for each in partition_by]:
                 raise RefusalError(

@@ -60,23 +60,23 @@ def no_rows(schema: Any) -> Any:
     return pa.RecordBatch.from_arrays([pa.nulls(0, each.type) for each in schema], schema=schema)
 
 
-def _least(values: Any, kind: Any) -> int:
-    """At most 0. What lies beneath a null counts too, which spares the usual column any further look."""
-    stored = np.frombuffer(values.buffers()[1] or b"", kind, values.offset + len(values))
-    return int(stored.min(initial=0))
+def _stored(values: Any, kind: Any) -> Any:
+    """The numbers in an array's buffer, from its very start, with whatever lies beneath its nulls."""
+    return np.frombuffer(values.buffers()[1] or b"", kind, values.offset + len(values))
 
 
 def _rebased(dates: Any, to_julian: bool) -> Any:
     """The same year, month and day in the other calendar."""
-    if _least(dates, np.int32) >= _FIRST_GREGORIAN_DAY:
+    if (days := _stored(dates, np.int32)).min(initial=0) >= _FIRST_GREGORIAN_DAY:
         return dates
-    days = dates.view(pa.int32()).fill_null(0).to_numpy().astype(np.int64)
+    days = days.astype(np.int64)
     since = days - _MARCH_OF_YEAR_ZERO
     centuries = (4 * since + 3) // 146_097 if to_julian else (since + 2) // 36_525
     shift = (centuries - centuries // 4 - 2) * (1 if to_julian else -1)
     # Like Spark, move the ten days that the reform skipped to the first day after it.
     moved = np.where(days < _FIRST_GREGORIAN_DAY, np.minimum(days + shift, _FIRST_GREGORIAN_DAY), days)
-    return pa.array(moved.astype(np.int32), mask=dates.is_null().to_numpy(zero_copy_only=False)).view(pa.date32())
+    buffers = [dates.buffers()[0], pa.py_buffer(moved.astype(np.int32))]
+    return pa.Array.from_buffers(pa.date32(), len(dates), buffers, offset=dates.offset)
 
 
 def from_orc(batch: Any, is_from_java: bool, may_cut: Collection[str]) -> Any:
@@ -115,7 +115,8 @@ def _to_orc(column: str, field: Any, values: Any) -> tuple[Any, Any]:
         mark, values = "timestamp_ntz", values.view(pa.int64())
     elif pa.types.is_timestamp(field.type):
         mark, micros = "timestamp", values.view(pa.int64())
-        early = np.minimum(micros.drop_null().to_numpy(), 0) if _least(micros, np.int64) else np.zeros(0)
+        has_early = _stored(micros, np.int64).min(initial=0)
+        early = np.minimum(np.from_dlpack(micros.drop_null()), 0) if has_early else np.zeros(0)
         # pyarrow gives these a negative fraction, or another calendar, which Spark cannot read back.
         if ((early % 10**6 != 0) | (early < _FIRST_GREGORIAN_DAY * 86_400 * 10**6)).any():
             raise UnsupportedError(
