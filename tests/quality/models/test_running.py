@@ -111,6 +111,15 @@ def test_the_queries_of_a_parquet_table_do_not_grow_with_its_rules(statements):
     assert counts == [2, 2]
 
 
+def test_of_a_wide_clean_table_only_the_rules_columns_are_read(statements):
+    table = {"format": "parquet", "path": "o.parquet", "period": None, "level": None}
+    for customer, expected in ((None, (2, 1, 0, 0)), ("rui", (2, 0, 0, 1))):
+        write_parquet("o.parquet", id=[1, 2], customer=["ana", customer], note=["a", "b"], more=[0, 0])
+        statements.clear()
+        assert figures(model(R1, table=table).run()) == {"R1": expected}
+        assert any('"note"' in each and "LIMIT 0" not in each for each in statements) == (customer is None)
+
+
 def _database(*months, kind="TEXT"):
     with closing(sqlite3.connect("shop.db")) as database, database:
         database.execute(f"CREATE TABLE orders (id INTEGER, month {kind}, branch TEXT, customer TEXT)")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import glob
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,11 +9,10 @@ from typing import Any, cast
 
 from msgspec import Struct, structs
 
-from levada.connectors.files.listing import file_list
 from levada.engines.base import Engine
-from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import LevadaError
 from levada.plan import build
+from levada.plan.graph import needed_columns
 from levada.plan.nodes import Node
 from levada.portable.verdicts import judged
 from levada.quality import measures
@@ -23,20 +20,18 @@ from levada.quality.base import Check, Things, widened
 from levada.quality.ledger import identity
 from levada.quality.ledger.catalogue import Layout
 from levada.quality.ledger.merging import Batch
-from levada.quality.ledger.results import NO_LEVEL
 from levada.quality.validations import measurements
-from levada.runner.quality.organisations import level_text
+from levada.runner.planning.plan import scans_under
+from levada.runner.quality.failing import Failing, level_of
 from levada.runner.quality.tables import OpenTable
-from levada.runner.spark import on_spark
 from levada.spec import place_of
-from levada.sql import types
-from levada.sql.binding import coercion
-from levada.sql.expressions import FALSE, TRUE, Column, Expr, literal
+from levada.sql.expressions import FALSE, TRUE, Column, Expr
 from levada.sql.printing.duckdb_text import quote_text
-from levada.sql.registry import call
 
 Counts = dict[str | None, int]
 MOST_LEVELS = 100_000
+_WIDE = 4
+"""How many times as many columns as its rules read make a table wide."""
 
 
 class TooManyLevelsError(LevadaError):
@@ -53,26 +48,12 @@ class Measured(Struct):
     loaded: Counts | None = None
 
 
-def _level(column: Column | None) -> Expr:
-    return call("coalesce", level_text(column), literal(NO_LEVEL)) if column else literal(None, types.STRING)
-
-
-def _stored(column: Column) -> Expr:
-    """In a type that both engines write alike. An instant is kept as the session's clock shows it."""
-    kind = column.type
-    if kind.is_numeric or kind in (types.STRING, types.BOOLEAN, types.DATE, types.TIMESTAMP_NTZ):
-        return column
-    if kind == types.BINARY:
-        return call("hex", column)
-    return coercion.cast(column, types.TIMESTAMP_NTZ if kind == types.TIMESTAMP else types.STRING)
-
-
 def _counting(rows: Node, level: Column | None, tests: Sequence[Expr]) -> Node:
     """A row per level: its name, and the number of rows that meet each test."""
     totals = [measures.row_count() if each is TRUE else measures.count_where(each) for each in tests]
     items = [build.named(each, f"_count_{at}") for at, each in enumerate(totals)]
     grouped = build.aggregate(rows, [level] if level else [], items)
-    return build.project(grouped, [build.named(_level(level), "level"), *grouped.columns[bool(level) :]])
+    return build.project(grouped, [build.named(level_of(level), "level"), *grouped.columns[bool(level) :]])
 
 
 def _counts(rows: Sequence[tuple[Any, ...]], position: int) -> Counts:
@@ -82,53 +63,13 @@ def _counts(rows: Sequence[tuple[Any, ...]], position: int) -> Counts:
     return dict(total)
 
 
-class _Failing:
-    """The rows that meet some of the tests, as a `Batch` has them."""
-
-    def __init__(
-        self, rows: Node, columns: Sequence[Column], level: Column | None, tests: Sequence[Expr], **layout: Any
-    ) -> None:
-        flags = [build.named(each, f"_fails_{at}") for at, each in enumerate(tests)]
-        marked = build.project(rows, [*dict.fromkeys([*columns, *filter(None, [level])]), *flags])
-        failing = build.filter_rows(marked, measures.any_of([each.columns[0] for each in flags]))
-        values = list(map(_stored, columns))
-        outputs = [build.named(each, f"c{at}") for at, each in enumerate(values)]
-        outputs += [build.named(each.columns[0], f"f{at}") for at, each in enumerate(flags)]
-        self.node = build.project(failing, [build.named(_level(level), "level"), *outputs])
-        names: dict[str, str] = {}
-        for each in columns:
-            name = each.name
-            while name.lower() in names:
-                name += f"_{len(names) + 1}"
-            names[name.lower()] = name
-        typed = [(name, str(each.type)) for name, each in zip(names.values(), values, strict=True)]
-        self._layout, self._flags = Layout(columns=typed, **layout), len(flags)
-
-    def batch(self, engine: Engine, scratch: Callable[[], str], mark: Callable[[Layout], str]) -> tuple[Batch, bool]:
-        """And whether it may hold any row."""
-        path = os.path.join(scratch(), f"findings-{os.urandom(8).hex()}")
-        if isinstance(engine, EmbeddedEngine):
-            files, count = [path], engine.parquet(self.node, path)
-        else:
-            files, count = cast(Any, on_spark.apply(lambda frame: _fetched(frame, path), self.node, engine))
-        relation = f"read_parquet({file_list(files)}, hive_partitioning = false)"
-        return Batch(relation=relation, layout=self._layout, mark=mark(self._layout), flags=self._flags), bool(count)
-
-
-def _fetched(frame: Any, path: str) -> tuple[list[str], int]:
-    from levada.portable.spark.files import runs_here
-    from levada.sql.database import scratch
-
-    if runs_here(frame.sparkSession):
-        frame.write.parquet(f"file:{path}")
-        files = glob.glob(os.path.join(glob.escape(path), "*.parquet"))
-    else:
-        from pyarrow import parquet
-
-        parquet.write_table(frame.toArrow(), path)
-        files = [path]
-    with scratch() as connection:
-        return files, connection.execute(f"SELECT count(*) FROM read_parquet({file_list(files)})").fetchall()[0][0]
+def _any_failing(rows: Node, checks: Sequence[Check], tests: Sequence[Expr]) -> Node | None:
+    """A row if any fails. For rules on few columns of wide Parquet files, where a clean table's others are not read."""
+    marked = build.project(widened(rows, checks, tests), [build.named(measures.any_of(tests), "fails")])
+    first = build.limit(build.filter_rows(marked, marked.columns[0]), 1)
+    needed = needed_columns([(first, first.columns)])
+    is_narrow = len(needed[rows]) * _WIDE <= len(rows.columns)
+    return first if is_narrow and all(each.source.is_cheap_to_reread for each in scans_under(rows)) else None
 
 
 class TableQueries:
@@ -148,6 +89,7 @@ class TableQueries:
             self._failing = self._fails(
                 widened(rows, checks, tests), table.rows.columns, table.keys, table.level, tests
             )
+        self._any_failing = _any_failing(rows, checks, tests) if tests else None
         self._strays = None
         if self._failing and table.stray_rows:
             self._strays = self._fails(table.stray_rows, table.rows.columns, table.keys, None, [TRUE])
@@ -162,10 +104,10 @@ class TableQueries:
 
     def _fails(
         self, rows: Node, shown: Sequence[Column], keys: Sequence[Column], level: Column | None, tests: Sequence[Expr]
-    ) -> _Failing:
+    ) -> Failing:
         table, names = self._table, [each.name for each in keys]
         period = table.period.column.name if table.period else None
-        return _Failing(rows, shown, level, tests, keys=names, period_column=period, ignored=table.ignored)
+        return Failing(rows, shown, level, tests, keys=names, period_column=period, ignored=table.ignored)
 
     @staticmethod
     def _shown(things: Things) -> list[Column]:
@@ -180,7 +122,7 @@ class TableQueries:
     @property
     def roots(self) -> list[Node]:
         failing = [*filter(None, [self._failing, self._strays]), *(each for _, each in self._things.values())]
-        counting = [self._counting, *(each for each, _ in self._things.values())]
+        counting = [self._counting, *filter(None, [self._any_failing]), *(each for each, _ in self._things.values())]
         return [*counting, *(node for node, _ in self._measurements), *(each.node for each in failing)]
 
     def count(self, engine: Engine) -> int:
@@ -197,7 +139,8 @@ class TableQueries:
         has_rows = any((loaded := self._by_level[0]).values())
         found = dict.fromkeys(range(len(self._checks)), Measured({}, None))
         if self._failing and has_rows:
-            batch = self._failing.batch(engine, scratch, identity.row_mark)[0]
+            is_clean = bool(self._any_failing and not engine.rows(self._any_failing))
+            batch = self._failing.batch(engine, scratch, identity.row_mark, is_clean)[0]
             if self._strays and has_strays:
                 strays = self._strays.batch(engine, scratch, identity.row_mark)[0]
                 batch = structs.replace(batch, unchecked=strays.relation)

@@ -22,7 +22,7 @@ from levada.runner.planning.plan import Plan, Write
 from levada.runner.results import PipelineResult
 from levada.runner.running.actions import Looker, Monitor, SkippedError
 from levada.runner.running.staging import Staging, waits
-from levada.runner.running.targets import check_targets, target_of
+from levada.runner.running.targets import target_of
 from levada.sql.binding.coercion import cast
 from levada.sql.constants import constant_of
 from levada.sql.registry import call
@@ -45,7 +45,7 @@ class Execution:
 
     def run(self, keep_frame: bool) -> None:
         self.plan = self._job.plan()
-        check_targets(self.plan, self._commit, self._job)
+        self._staging.check(self.plan)
         looker = Looker(self._engine, self._monitor)
         try:
             if self.plan.needs_data:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import threading
 import time
@@ -72,8 +71,7 @@ def redacted(problem: Problem, redact: Callable[[str], str]) -> Problem:
 
 def run(request: Request, monitor: Monitor | None = None, keep_frame: bool = True) -> PipelineResult:
     started, bindings = time.perf_counter(), Bindings(request.params)
-    written = request.document
-    result = PipelineResult(os.path.basename(written) if isinstance(written, str | os.PathLike) else "")
+    result = PipelineResult(request.file_name)
     try:
         with reported(bindings):
             job = Job(request, bindings)

@@ -25,12 +25,12 @@ from levada.portable.publishing.datasets import Dataset
 from levada.portable.publishing.deliveries import Deliveries
 from levada.portable.publishing.states import state_name_in
 from levada.runner.job import Job
-from levada.runner.planning.plan import Write
+from levada.runner.planning.plan import Plan, Write
 from levada.runner.results import OutputMetrics
 from levada.runner.running.actions import Monitor
 from levada.runner.running.outgoing import OutgoingRows
 from levada.runner.running.state import label_of, table_in_name
-from levada.runner.running.targets import conformed, mode_of, target_of
+from levada.runner.running.targets import check_targets, conformed, mode_of, target_of
 
 _MOST_IN_ONE_PASS = 32
 """Each output holds a row group in memory for each thread."""
@@ -46,6 +46,7 @@ class Staging:
         self._by_system: dict[Hashable, Delivery] = {}
         self._systems: dict[Delivery, SystemDestination] = {}
         self._targets: set[tuple[Hashable, str]] = set()
+        self._fitted: dict[tuple[str, Node], Node] = {}
         self._written: dict[int, tuple[str, int]] = {}
         """The folder and number of rows of each output that is written but not yet staged."""
 
@@ -96,9 +97,19 @@ class Staging:
             if is_first and is_plain and not is_remote(dataset.path) and len(outputs) < _MOST_IN_ONE_PASS:
                 with located(destination.location):
                     if dataset.admits(mode, destination.tag, destination.partition_by):
-                        rows = conformed(write.rows, destination, dataset, mode, self._engine)
+                        rows = self._conformed(write, destination)
                         outputs[id(write)] = rows, destination, f"{work_folder(dataset.path)}/ahead"
         return outputs
+
+    def check(self, plan: Plan) -> None:
+        self._fitted = check_targets(plan, self.commit, self._job)
+
+    def _conformed(self, write: Write, destination: FolderDestination) -> Node:
+        """It takes a reading of every file's footer, so what `check` found stands while the target is unchanged."""
+        dataset, mode = self._dataset(destination)
+        is_untouched = not dataset.changed and len(dataset.contents) == len(dataset.before)
+        known = self._fitted.get((dataset.path, write.rows)) if is_untouched else None
+        return known or conformed(write.rows, destination, dataset, mode, self._engine)
 
     def _dataset(self, destination: FolderDestination) -> tuple[Dataset, str | None]:
         """And the mode in which it is written."""
@@ -141,7 +152,7 @@ class Staging:
                 place, count = self._written[id(write)]
                 os.rename(place, folder)
             else:
-                rows = conformed(write.rows, destination, dataset, mode, self._engine)
+                rows = self._conformed(write, destination)
                 count = self._engine.write(rows, destination, folder)
             dataset.complete(folder, mode, destination.tag, destination.options.as_written(), destination.combine)
             return count

@@ -111,8 +111,12 @@ def _samples(destination: FolderDestination, dataset: Dataset) -> list[str]:
     return copies + staged
 
 
-def check_targets(plan: Plan, commit: Commit, job: Job) -> None:
-    """Refuse, before any data is read, the first write to each target if it would do harm."""
+def check_targets(plan: Plan, commit: Commit, job: Job) -> dict[tuple[str, Node], Node]:
+    """Refuse, before any data is read, the first write to each target if it would do harm.
+
+    By a local target and the rows for it, gives those rows as `conformed` does.
+    """
+    fitted: dict[tuple[str, Node], Node] = {}
     first: dict[str, Write] = {}
     problems: list[Problem] = []
     for write in plan.writes:
@@ -132,13 +136,15 @@ def check_targets(plan: Plan, commit: Commit, job: Job) -> None:
                     if first.setdefault(dataset.path, write) is write and dataset.admits(
                         mode, destination.tag, destination.partition_by
                     ):
-                        conformed(write.rows, destination, dataset, mode)
+                        rows = conformed(write.rows, destination, dataset, mode)
+                        fitted |= {} if is_remote(dataset.path) else {(dataset.path, write.rows): rows}
             except UnsupportedError:
                 raise
             except LevadaError as error:
                 problems += error.problems
     if problems:
         raise LevadaError.of(problems)
+    return fitted
 
 
 def _read_as_a_whole(plan: Plan, destination: FolderDestination) -> set[str]:

@@ -22,6 +22,7 @@ _STRONG_NEAR_MISS = 0.1
 """For what seldom holds by chance: a format, or a reference."""
 _MOST_ALLOWED = 30
 _MOST_PAIRS = 6
+_LOOKED_AT = 100
 _LOOKS = {
     "uuid": r"[0-9a-fA-F-]{36}",
     "email": r"\S+@\S+",
@@ -116,7 +117,8 @@ def _is_named_after(column: str, table: str) -> bool:
 
 def _formats(table: Surveyed, column: ColumnProfile) -> list[str]:
     is_text = table.types[column.name] == types.STRING
-    sample = column.sample or [each for each in (column.min, column.max) if each]
+    spread = column.sample[:: len(column.sample) // _LOOKED_AT + 1]
+    sample = spread or [each for each in (column.min, column.max) if each]
     names = _LOOKS if is_text else _CHECK_DIGITS if table.can_identify(column) else ()
     return [
         name for name in names if sample and sum(bool(re.fullmatch(_LOOKS[name], e)) for e in sample) > len(sample) / 2

@@ -19,6 +19,8 @@ from levada.sql.expressions import FALSE
 
 _Tried = dict[Candidate, int]
 """How many rows each rejects."""
+_TRIED_AT_ONCE = 100
+"""The time that a query takes to plan grows faster than its width."""
 _CLOSED_LISTS = ("allowed_values", "range")
 
 
@@ -50,12 +52,15 @@ def _kept(
         return {}
     periods = {each.name: each.period for each in tables}
     checks = [_lowered(table, _by_period(each.rule, table.period, periods), context) for each in hinted]
-    counts = [measures.count_where(each.violation or FALSE) for each in checks]
-    items = [build.named(each, f"c{at}") for at, each in enumerate(counts)]
-    query = build.aggregate(widened(table.table.rows, checks, counts), [], items)
-    engine.expect([query], kept=[each.table.rows for each in tables])
+    found: list[int] = []
+    for start in range(0, len(checks), _TRIED_AT_ONCE):
+        counts = [measures.count_where(each.violation or FALSE) for each in checks[start : start + _TRIED_AT_ONCE]]
+        items = [build.named(each, f"c{at}") for at, each in enumerate(counts)]
+        query = build.aggregate(widened(table.table.rows, checks, counts), [], items)
+        engine.expect([query], kept=[each.table.rows for each in tables])
+        found += engine.rows(query)[0]
     best: dict[object, tuple[Candidate, int]] = {}
-    for each, failing in zip(hinted, engine.rows(query)[0], strict=True):
+    for each, failing in zip(hinted, found, strict=True):
         if failing <= each.checked * each.tolerance and (failing or not each.needs_failures):
             earlier = best.setdefault(each.rivals or each, (each, failing))
             # A key is chosen for its name, and a format for being the narrowest.
