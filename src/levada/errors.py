@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -140,4 +141,14 @@ def suggestion(name: str, candidates: Iterable[str], listed_as: str = "") -> str
 
 
 def install_hint(extra: str) -> str:
-    return f'Install it with: pip install "levada[{extra}]"'
+    return pip_hint(f'"levada[{extra}]"')
+
+
+def pip_hint(requirements: str) -> str:
+    """Names this interpreter: the `pip` on the PATH may be another's, which would look for Levada on PyPI."""
+    import shlex
+    from importlib.util import find_spec
+
+    python = shlex.quote(sys.executable)
+    install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    return f"Install it with: {install} {requirements}"

@@ -1,7 +1,8 @@
-"""Settings for a process that runs Levada and nothing else."""
+"""Settings for the processes that run Levada and nothing else."""
 
 import atexit
 import gc
+import os
 
 
 def take_over() -> None:
@@ -9,3 +10,8 @@ def take_over() -> None:
     gc.set_threshold(200_000)
     # Searching them all once more on the way out would take a sixth of a small run.
     atexit.register(gc.freeze)
+
+
+def usual_workers() -> int:
+    """How many processes convert jobs at once."""
+    return min(os.cpu_count() or 1, 4)

@@ -155,4 +155,4 @@ def test_includes_have_limits(levada, copies, files, message):
 
 def test_a_missing_parser_gives_the_install_command(levada, monkeypatch):
     monkeypatch.setitem(sys.modules, "zig_hocon", None)
-    assert 'pip install "levada[hocon]"' in error_of(levada, native())
+    assert '"levada[hocon]"' in error_of(levada, native())

@@ -12,7 +12,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from tests.install.environments import ROOT, Environment, newest_python, oldest_python
+from tests.install.environments import ROOT, Environment, newest_python, oldest_python, succeed
 
 pytestmark = pytest.mark.install
 ADVICE = re.compile(r"Install it with: (.+)")
@@ -25,7 +25,13 @@ def base(uv, wheel, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def from_wheel(uv, wheel, tmp_path_factory):
-    return Environment(uv, oldest_python(), tmp_path_factory.mktemp("wheel"), f"{wheel}[arrow,studio]")
+    """The Studio is added by the command that Levada itself advises."""
+    environment = Environment(uv, oldest_python(), tmp_path_factory.mktemp("wheel"), f"{wheel}[arrow]")
+    refused = subprocess.run([environment.script, "studio"], capture_output=True, text=True, env=environment.variables)
+    program, *arguments = shlex.split(ADVICE.search(refused.stderr)[1])
+    assert (program, str(environment.python) in arguments) == ("uv", True), "this environment has no pip"
+    succeed(uv, *arguments)
+    return environment
 
 
 @pytest.fixture(scope="module")
@@ -175,5 +181,24 @@ def test_whatever_needs_an_extra_says_how_to_install_it(base):
     cases = [(extra, case) for extra, listed in NEEDS.items() for case in listed]
     outcomes = base.run_python("-c", EACH_COMMAND, json.dumps([case for _, case in cases])).splitlines()
     for (extra, case), (code, printed) in zip(cases, map(json.loads, outcomes), strict=True):
-        advised = [shlex.split(each)[-1] for each in ADVICE.findall(printed)]
-        assert (code, advised) == (1, [f"levada[{extra}]"]), (case, printed)
+        advised = [shlex.split(each) for each in ADVICE.findall(printed)]
+        expected = ["uv", "pip", "install", "--python", str(base.python), f"levada[{extra}]"]
+        assert (code, advised) == (1, [expected]), (case, printed)
+
+
+EACH_FRAME = """
+import levada
+
+document = {"name": "a", "input": {"format": "range", "options": {"count": 1}}, "outputs": []}
+rows = levada.Levada().run(document).output_df
+for convert in (rows.to_arrow, rows.to_pandas, rows.to_polars):
+    try:
+        convert()
+    except levada.LevadaError as error:
+        print(error)
+"""
+
+
+def test_each_kind_of_data_frame_names_its_extra(base):
+    advised = [shlex.split(each)[-1] for each in ADVICE.findall(base.run_python("-c", EACH_FRAME))]
+    assert advised == ["levada[arrow]", "levada[pandas]", "levada[polars]"]

@@ -9,7 +9,7 @@ from levada.migrate.folders import folder_of
 from levada.migrate.model import Job
 from levada.migrate.readers import read_export, read_library
 from levada.runner.job import Request
-from levada.runner.workflows.rehearsal import Reply, rehearse
+from levada.runner.workflows.rehearsal import Rehearsal, Reply
 from tests.migrate.exports import Design, write
 
 TRIGGERS = {"": 0, "otherwise": 1, "ok": 2, "failed": 3, "warning": 4}
@@ -84,4 +84,4 @@ def rehearsed(job, replies=None, **params):
         reply = (replies or {}).get(call.name, "ok")
         return Reply(reply) if isinstance(reply, str) else reply
 
-    return rehearse(Request(document=job.documents["pipeline.yaml"], params=params), stand_in), calls
+    return Rehearsal(Request(document=job.documents["pipeline.yaml"], params=params)).run(stand_in), calls

@@ -159,6 +159,8 @@ class Bindings:
         return self._secrets | self._passwords
 
     def redact(self, text: str) -> str:
+        if not (self._secrets or self._passwords):
+            return text
         spellings = {form for each in self._secrets for form in spellings_of(each)}
         for secret in sorted(filter(None, spellings), key=len, reverse=True):
             text = re.sub(re.escape(secret), HIDDEN, text, flags=re.IGNORECASE)

@@ -55,9 +55,11 @@ def run_document(
 
         return run_workflow(request, monitor, resume)
     if is_model(request.document):
-        return PipelineResult("", error=not_a_pipeline(request.document))
+        return PipelineResult(request.file_name, error=not_a_pipeline(request.document))
     if resume:
-        return PipelineResult("", error="only a workflow can be resumed; a pipeline that failed wrote nothing")
+        return PipelineResult(
+            request.file_name, error="only a workflow can be resumed; a pipeline that failed wrote nothing"
+        )
     with Recording(request, "pipeline") as recording:
         result = run(request, monitor, keep_frame)
         result.warnings += recording.finish(result.to_dict())

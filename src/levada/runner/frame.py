@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from levada.connectors.memory.frames import pyarrow
 from levada.engines.base import Engine
+from levada.errors import LevadaError, install_hint
 from levada.plan import lowering
 from levada.plan.nodes import Node
 from levada.runner import showing
@@ -15,6 +17,13 @@ from levada.runner.planning.plan import Plan
 from levada.runner.running.actions import Looker, Monitor
 
 _T = TypeVar("_T")
+
+
+def _library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise LevadaError(f"this needs the {name} extra", hint=install_hint(name)) from None
 
 
 def plan_quietly(job: Job, engine: Engine) -> Plan:
@@ -61,12 +70,11 @@ class Frame:
         return self._compute(lambda node: node, lambda engine, node: engine.arrow(node))
 
     def to_pandas(self) -> Any:
+        _library("pandas")
         return self.to_arrow().to_pandas()
 
     def to_polars(self) -> Any:
-        import polars
-
-        return polars.from_arrow(self.to_arrow())
+        return _library("polars").from_arrow(self.to_arrow())
 
     toPandas, toArrow = to_pandas, to_arrow
 

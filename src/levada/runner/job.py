@@ -64,6 +64,10 @@ class Request(Struct, kw_only=True):
     """Keep some failing rows of each rule, even if the rules do not stop the run."""
     extensions: Extensions = {}
 
+    @property
+    def file_name(self) -> str:
+        return "" if isinstance(self.document, Mapping) else os.path.basename(self.document)
+
 
 class Job:
     def __init__(self, request: Request, bindings: Bindings, tree: Tree | None = None) -> None:

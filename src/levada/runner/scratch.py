@@ -10,6 +10,7 @@ import shutil
 import tempfile
 import time
 import weakref
+from functools import cache
 
 _PREFIX = "levada-scratch-"
 
@@ -36,7 +37,9 @@ def _remove(path: str, descriptor: int, owner: int) -> None:
     os.close(descriptor)
 
 
+@cache
 def _sweep() -> None:
+    """Once in a process, since it lists the whole temporary folder."""
     for path in glob.glob(os.path.join(glob.escape(tempfile.gettempdir()), f"{_PREFIX}*")):
         with contextlib.suppress(OSError):
             status = os.lstat(path)

@@ -14,11 +14,11 @@ from levada.errors import LevadaError
 from levada.migrate.estate import Conversion, convert
 from levada.migrate.reports.estate import report_estate
 from levada.migrate.reports.output import BESIDE
+from levada.process import usual_workers
 
 if TYPE_CHECKING:
     from levada.migrate.agents import Assistant
 
-_MOST_WORKERS = 4
 _MOST_JOBS, _MOST_LINES = 20, 8
 
 
@@ -60,7 +60,7 @@ def _here(options: Namespace, monitor: ProgressMonitor, assistant: "Assistant | 
         options.out,
         tables=options.tables,
         jobs=options.job,
-        workers=options.workers or min(os.cpu_count() or 1, _MOST_WORKERS),
+        workers=options.workers or usual_workers(),
         assistant=assistant,
         progress=lambda entry: monitor.stage(f"{next(done):,} jobs, now {entry.name}", lambda: None),
     )

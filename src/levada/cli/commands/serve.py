@@ -11,9 +11,8 @@ from levada.migrate.service.assisting import ModelChoice
 from levada.migrate.service.local.stores import opened_folder
 from levada.migrate.service.local.supervisor import Settings, Supervisor
 from levada.models import open_model
+from levada.process import usual_workers
 from levada.web import Listener
-
-_MOST_WORKERS = 4
 
 
 def execute(options: Namespace) -> int:
@@ -26,7 +25,7 @@ def execute(options: Namespace) -> int:
     if model.name or model.url:
         open_model(model.name, url=model.url)  # To refuse a mistake now, and not in every job.
     settings = Settings(Path(options.data).absolute(), options.timeout, options.retention, model)
-    workers = options.workers or min(os.cpu_count() or 1, _MOST_WORKERS)
+    workers = options.workers or usual_workers()
     with opened_folder(settings.folder), Supervisor(settings, workers) as supervisor:
         application = Application(supervisor.local, settings.retention_days)
         print(json.dumps({"success": True, "url": listener.url}) if options.json else listener.url, flush=True)

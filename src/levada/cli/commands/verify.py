@@ -54,8 +54,9 @@ def _show(job: JobResult, options: Namespace) -> None:
                 _show_difference(target.name, label, found)
     for note in job.notes:
         display.line(note, "yellow")
-    if job.error:
-        display.line(indent(job.error, "  "))
+    # The summary has the first line.
+    if details := (job.error or "").partition("\n")[2]:
+        display.line(indent(details, "  "))
 
 
 def _show_difference(name: str, label: str, found: Agreement) -> None:

@@ -19,7 +19,7 @@ from levada.connectors.databases import encoding, sqlite_values
 from levada.connectors.databases.columns import SourceColumn, decimal_candidates, exactly
 from levada.connectors.databases.driver import DriverSession
 from levada.connectors.databases.reader import Batches, DatabaseReader, in_batches
-from levada.errors import LevadaError, UnsupportedError
+from levada.errors import LevadaError, UnsupportedError, pip_hint
 from levada.portable.databases.address import DatabaseAddress
 from levada.sql import types
 from levada.sql.types import DataType, DecimalType
@@ -102,7 +102,7 @@ class Writer(DriverSession):
             engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=settings)
         except (ImportError, exc.NoSuchModuleError) as error:
             usual, packages = _DRIVERS.get(self.address.vendor, ("", ""))
-            hint = f"Install it with: pip install {packages}" if usual == url.drivername else ""
+            hint = pip_hint(packages) if usual == url.drivername else ""
             raise LevadaError(f"the driver for {url.drivername} is not installed: {error}", hint=hint) from None
         if self._is_sqlite:
             sqlalchemy.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))

@@ -9,7 +9,7 @@ from pathlib import Path
 from levada.errors import LevadaError, Problem
 from levada.migrate.verify.results import PathResult
 from levada.runner.job import Request
-from levada.runner.workflows.rehearsal import Call, Reply, rehearse
+from levada.runner.workflows.rehearsal import Call, Rehearsal, Reply
 from levada.runner.workflows.results import WorkflowResult
 
 _FACTS: dict[str, dict[str, object]] = {"command": {"output": "1"}}
@@ -17,9 +17,9 @@ _FACTS: dict[str, dict[str, object]] = {"command": {"output": "1"}}
 
 def rehearsed(document: Path, params: Mapping[str, object]) -> list[PathResult]:
     """Raises where the sequence's own logic fails."""
-    request = Request(document=document, params=params)
-    first, called = _path(request, "")
-    return [first, *(_path(request, each)[0] for each in called)]
+    rehearsal = Rehearsal(Request(document=document, params=params))
+    first, called = _path(rehearsal, "")
+    return [first, *(_path(rehearsal, each)[0] for each in called)]
 
 
 def _plain(name: str) -> str:
@@ -27,7 +27,7 @@ def _plain(name: str) -> str:
     return re.sub(r"(?s)\[.*?\]/", "/", name)
 
 
-def _path(request: Request, failing: str) -> tuple[PathResult, list[str]]:
+def _path(rehearsal: Rehearsal, failing: str) -> tuple[PathResult, list[str]]:
     called: dict[str, None] = {}
 
     def stand_in(call: Call) -> Reply:
@@ -35,7 +35,7 @@ def _path(request: Request, failing: str) -> tuple[PathResult, list[str]]:
         called[_plain(call.name)] = None
         return Reply("failed" if fails else "ok", _FACTS.get(call.type, {}))
 
-    result = rehearse(request, stand_in)
+    result = rehearsal.run(stand_in)
     if faults := _faults(result, failing):
         raise LevadaError.of([*faults, *[Problem(f"this happens when {failing} fails")] * bool(failing)])
     ran = sorted({_plain(each.name) for each in result.tasks if each.status not in ("skipped", "stopped")})

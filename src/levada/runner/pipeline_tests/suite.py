@@ -66,7 +66,10 @@ def _test_files(place: str) -> list[str]:
         folders[:] = sorted(each for each in folders if not each.startswith(".") and each not in _NOT_SEARCHED)
         found += [os.path.join(parent, each) for each in sorted(names) if each.endswith(_TEST_ENDINGS)]
     if not found:
-        raise LevadaError(f"there are no tests for {place}", hint="Those of orders.yaml go in orders.test.yaml.")
+        raise LevadaError(
+            f"there are no tests for {'this folder' if place == '.' else place}",
+            hint="Those of orders.yaml go in orders.test.yaml.",
+        )
     return found
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from levada.document.params import Bindings
 from levada.errors import LevadaError
 from levada.runner.history import Recording
 from levada.runner.job import Request
-from levada.runner.running.actions import Monitor, Silent
+from levada.runner.running.actions import Silent
 from levada.runner.running.run import reported
 from levada.runner.workflows import model
 from levada.runner.workflows.context import Attempt, Context, Shared, document_path, params_of
@@ -40,32 +41,43 @@ class Reply(Struct):
     """Further ones, by their whole name, such as those that a workflow returns."""
 
 
-def rehearse(request: Request, stand_in: Callable[[Call], Reply], monitor: Monitor | None = None) -> WorkflowResult:
-    """`stand_in` is called for one task at a time. Params and secrets without a value get one, as in a check."""
-    bindings, secrets, result = Bindings(request.params, stand_ins=True), Secrets(request.params), WorkflowResult("")
-    turn = threading.Lock()
+class Rehearsal:
+    """A workflow, read once to be run many times. Params and secrets without a value get one, as in a check."""
 
-    def perform(task: model.Task, context: Context, attempt: Attempt) -> None:
-        with turn:
-            reply = stand_in(Call(attempt.result.name, task.tag, _given(task, context.scope)))
-        _take(reply, task, attempt)
+    def __init__(self, request: Request) -> None:
+        self._request, self._bindings = request, Bindings(request.params, stand_ins=True)
+        self._secrets = Secrets(request.params)
 
-    try:
-        with reported(bindings):
-            workflow, problems = load_workflow(request.document, bindings)
-            if problems:
-                raise LevadaError.of(problems)
-            result.name = str(workflow.name)
-            secrets.learn(workflow)
-            # Neither is opened, so neither writes.
-            recording, journal = Recording(request, "workflow"), Journal({}, result.name, {}, secrets)
-            shared = Shared(request, result, monitor or Silent(), recording, journal, secrets)
-            shared.stand_in = perform
-            execute(Context(shared=shared, workflow=workflow, scope=Scope(bindings, result.variables), stop=Stop()))
-    except LevadaError as error:
-        result.problems = error.problems
-    hide_secrets(result, lambda text: secrets.redact(bindings.redact(text)))
-    return result
+    @cached_property
+    def _workflow(self) -> model.Workflow:
+        workflow, problems = load_workflow(self._request.document, self._bindings)
+        if problems:
+            raise LevadaError.of(problems)
+        self._secrets.learn(workflow)
+        return workflow
+
+    def run(self, stand_in: Callable[[Call], Reply]) -> WorkflowResult:
+        """`stand_in` is called for one task at a time."""
+        request, bindings, secrets = self._request, self._bindings, self._secrets
+        result, turn = WorkflowResult(""), threading.Lock()
+
+        def perform(task: model.Task, context: Context, attempt: Attempt) -> None:
+            with turn:
+                reply = stand_in(Call(attempt.result.name, task.tag, _given(task, context.scope)))
+            _take(reply, task, attempt)
+
+        try:
+            with reported(bindings):
+                result.name, scope = str(self._workflow.name), Scope(bindings, result.variables)
+                # Neither is opened, so neither writes.
+                recording, journal = Recording(request, "workflow"), Journal({}, result.name, {}, secrets)
+                shared = Shared(request, result, Silent(), recording, journal, secrets)
+                shared.stand_in = perform
+                execute(Context(shared=shared, workflow=self._workflow, scope=scope, stop=Stop()))
+        except LevadaError as error:
+            result.problems = error.problems
+        hide_secrets(result, lambda text: secrets.redact(bindings.redact(text)))
+        return result
 
 
 def _given(task: model.Task, scope: Scope) -> dict[str, Any]:

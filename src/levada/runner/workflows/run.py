@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -27,7 +26,7 @@ def run_workflow(request: Request, monitor: Monitor | None = None, resume: bool 
     """With `resume`, the tasks that finished in the last unsuccessful run with these params are not run again."""
     monitor = monitor or Monitor()
     started, bindings, secrets = time.perf_counter(), Bindings(request.params), Secrets(request.params)
-    result = WorkflowResult(os.path.basename("".join(files_of(request))))
+    result = WorkflowResult(request.file_name)
     with Recording(request, "workflow") as recording, ExitStack() as cleanup:
         try:
             with reported(bindings):

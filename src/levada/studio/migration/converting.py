@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 
@@ -11,11 +10,9 @@ from msgspec import Struct
 
 from levada.errors import LevadaError, Problem
 from levada.migrate.workers import FEWEST_TO_SHARE
-from levada.process import take_over
+from levada.process import take_over, usual_workers
 from levada.studio.migration.estates import Estate, writing
 from levada.studio.project import Project
-
-_MOST_WORKERS = 4
 
 
 class Outcome(Struct):
@@ -47,7 +44,7 @@ def _here(estate: Estate, workers: int) -> Outcome:
 def main() -> None:
     take_over()
     try:
-        outcome = _here(Estate(Project("."), sys.argv[1]), min(os.cpu_count() or 1, _MOST_WORKERS))
+        outcome = _here(Estate(Project("."), sys.argv[1]), usual_workers())
     except LevadaError as error:
         outcome = Outcome(problems=error.problems)
     sys.stdout.buffer.write(msgspec.json.encode(outcome, enc_hook=str))
