@@ -1,6 +1,7 @@
 """Sequential File, Column Import and Column Export. The expected values follow IBM's description of the formats."""
 
 import gzip
+import re
 from pathlib import Path
 
 import pytest
@@ -122,14 +123,16 @@ READ = {
 }
 
 
-@pytest.mark.embedded_only
-@pytest.mark.parametrize(("data", "columns", "format", "expected"), READ.values(), ids=READ)
-def test_reading(levada, data, columns, format, expected):
-    job = reads(Job(), "rows", data, columns, format)
-    assert job.run(levada) == {"rows": unordered(expected)}
-    if expected:
-        Path("rows.txt").write_bytes(file_bytes(job.converted().ends[0].layout, expected))
-        assert job.run(levada) == {"rows": unordered(expected)}
+def test_reading(levada):
+    job, cases = Job(), {re.sub(r"\W", "_", name): case for name, case in READ.items()}
+    for name, (data, columns, format, _) in cases.items():
+        reads(job, name, data, columns, format)
+    expected = {name: unordered(case[-1]) for name, case in cases.items()}
+    assert job.run(levada) == expected
+    for end in job.converted().ends:
+        if end.role == "source":
+            Path(end.location).write_bytes(file_bytes(end.layout, expected[end.link]))
+    assert job.run(levada) == expected
 
 
 WRITE = {
@@ -147,11 +150,12 @@ WRITE = {
 }
 
 
-@pytest.mark.embedded_only
-@pytest.mark.parametrize(("columns", "rows", "format", "expected"), WRITE.values(), ids=WRITE)
-def test_writing(levada, columns, rows, format, expected):
-    writes(Job(), "rows", columns, rows, format).run(levada)
-    assert written("rows") == expected
+def test_writing(levada):
+    job, cases = Job(), {re.sub(r"\W", "_", name): case for name, case in WRITE.items()}
+    for name, (columns, rows, format, _) in cases.items():
+        writes(job, name, columns, rows, format)
+    job.run(levada)
+    assert {name: written(name) for name in cases} == {name: case[-1] for name, case in cases.items()}
 
 
 @pytest.mark.engines

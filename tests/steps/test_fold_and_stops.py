@@ -93,3 +93,20 @@ def test_a_later_filter_does_not_hide_a_row_from_a_check(levada, guard, message)
 def test_a_check_does_not_see_the_rows_that_a_join_dropped(levada):
     steps = {"type": "join", "input": KNOWN, "on": ["x"]}, {"type": "require", "not_null": ["y"]}
     assert result_of(levada, pipeline("x int, y int", [[1, 1], [2, None]], *steps)) == [(1, 1, "a")]
+
+
+def test_state_crosses_the_wider_blocks_of_a_long_sequence(levada):
+    variable = {"type": "bigint", "initial": "0", "update": "IF(state.seen = row.n, row.n + 1, -1)"}
+    steps = [
+        {"type": "fold", "order_by": ["n"], "variables": {"seen": variable}},
+        {"type": "select", "columns": ["count_if(seen = n + 1) AS in_order"]},
+    ]
+    given = {"format": "range", "options": {"count": 36_000, "column": "n"}}
+    assert result_of(levada, pipeline("", [], *steps) | {"inputs": {"given": given}}) == [(36_000,)]
+
+
+@pytest.mark.parametrize(("keys", "is_key"), [(["k", "place"], True), (["place"], False), (["k"], False)])
+def test_a_row_number_is_a_key_only_with_its_partition(levada, keys, is_key):
+    numbered = {"type": "with_column", "columns": {"place": "row_number() OVER (PARTITION BY k ORDER BY k)"}}
+    steps = numbered | {"into": "before"}, {"type": "change_capture", "input": "before", "keys": keys}
+    assert levada.run(pipeline("k int", [[1], [1], [2]], *steps)).success == is_key

@@ -14,6 +14,15 @@ def _may_repeat_rows(item: nodes.Item) -> bool:
     return is_generator(item) or (isinstance(item.value, Call) and item.value.name == FOREIGN)
 
 
+def _numbers_within(item: nodes.Item, columns: set[Column]) -> bool:
+    """Whether `columns` hold this row number, and all that it is partitioned by."""
+    value = item.value
+    window = (
+        value.modifiers.window if isinstance(value, Call) and value.name == "row_number" and value.modifiers else None
+    )
+    return window is not None and columns.issuperset((*item.columns, *window.partition))
+
+
 def is_key(columns: set[Column], rows: Node) -> bool:
     """Whether no two rows can agree in all of `columns`."""
     while True:
@@ -23,6 +32,8 @@ def is_key(columns: set[Column], rows: Node) -> bool:
             case nodes.Aggregate():
                 return rows.grouping_sets is None and columns.issuperset(rows.keys)
             case nodes.Project() if not any(map(_may_repeat_rows, rows.items)):
+                if any(_numbers_within(item, columns) for item in rows.items):
+                    return True
                 copies = {item.columns[0]: item.value for item in rows.items if isinstance(item.value, Column)}
                 columns = {copies.get(each, each) for each in columns}
             case nodes.Project():

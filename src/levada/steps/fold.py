@@ -24,15 +24,20 @@ _QUERY = """
 WITH _blocks AS (
   SELECT <keys><block>, sort_array(collect_list(<row>)) AS _items FROM _fold GROUP BY <keys><block>
 ), _sequences AS (
-  SELECT <keys>sort_array(collect_list(named_struct('at', <block>, 'items', _items))) AS _all FROM _blocks <grouped>
+  SELECT <keys>collect_list(named_struct('at', <block>, 'items', _items)) AS _any FROM _blocks <grouped>
+), _ordered AS (
+  SELECT <keys>IF(size(_any) = 1, _any, sort_array(_any)) AS _all FROM _sequences
 ), _started AS (
-  SELECT <keys>explode(zip_with(_all, aggregate(slice(_all, 1, size(_all) - 1), array(<initial>), (_done, _block) ->
+  SELECT <keys>zip_with(_all, aggregate(slice(_all, 1, size(_all) - 1), array(<initial>), (_done, _block) ->
     concat(_done, array(aggregate(_block.items, element_at(_done, -1), (state, row) -> <next>)))),
-    (_block, _start) -> named_struct('items', _block.items, 'start', _start))) AS _piece FROM _sequences
-), _states AS (
-  SELECT <keys>explode(zip_with(_piece.items, slice(aggregate(_piece.items, array(_piece.start), (_done, row) ->
+    (_block, _start) -> named_struct('items', _block.items, 'start', _start)) AS _pieces FROM _ordered
+), _run AS (
+  SELECT <keys>zip_with(_piece.items, slice(aggregate(_piece.items, array(_piece.start), (_done, row) ->
     concat(_done, transform(array(element_at(_done, -1)), state -> <next>))), 2, size(_piece.items)),
-    (_row, _state) -> named_struct('place', _row.<place>, 'state', _state))) AS _result FROM _started
+    (_row, _state) -> named_struct('place', _row.<place>, 'state', _state)) AS _results
+  FROM (SELECT <keys>explode(_pieces) AS _piece FROM _started)
+), _states AS (
+  SELECT <keys>explode(_results) AS _result FROM _run
 )
 SELECT <keys>_result.place AS <place>, <states> FROM _states
 """
@@ -63,10 +68,12 @@ class Fold(Step, kw_only=True):
         parts.check_new_names(list(self.variables), rows.columns, "Choose another name, or drop that column first.")
         keys = parts.key_columns(self.keys, rows, context)
         ordered, order = parts.sort_keys(self.order_by, rows, context)
-        counted, size = parts.added(ordered, "size", parts.over("count", literal(1), by=keys))
-        placed, place = parts.added(counted, "place", parts.over("row_number", by=keys, order=order))
-        width = call("greatest", literal(_LEAST_BLOCK), cast(call("cbrt", size), types.INT))
-        blocked, block = parts.added(placed, "block", call("div", place, width))
+        placed, place = parts.added(ordered, "place", parts.over("row_number", by=keys, order=order))
+        # Blocks widen along a sequence, so that neither they nor their number grow as fast as it does.
+        widening = cast(call("power", call("cbrt", place), literal(2)), types.BIGINT)
+        blocked, block = parts.added(
+            placed, "block", call("least", call("div", place, literal(_LEAST_BLOCK)), widening)
+        )
         context.define_view("_fold", blocked)
         states = context.sql.query(self._query(rows, keys, place, block))
         states, renamed = parts.apart(states, blocked, "_state_")

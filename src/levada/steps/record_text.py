@@ -106,7 +106,7 @@ def _by_cast(text: Both, kind: DataType) -> tuple[Both, str]:
 
 def _integer(text: Both, kind: DataType) -> Both:
     """One that is too large becomes the type's largest."""
-    bits = {types.TINYINT: 7, types.SMALLINT: 15, types.INT: 31, types.BIGINT: 63}[kind]
+    bits = {"tinyint": 7, "smallint": 15, "int": 31, "bigint": 63}[kind.ddl]
     digits, high, low = rf"^{_BLANKS}([+-]?\d+){_BLANKS}\z", 2**bits - 1, -(2**bits)
     limit = f"CASE WHEN regexp_extract($0, $2, 0) <> '' THEN if(contains($0, '-'), '{low}', '{high}') END"
     rare = f"coalesce(try_cast(regexp_extract($0, $2, 1) AS {kind.ddl}), CAST({limit} AS {kind.ddl}))"

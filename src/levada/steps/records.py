@@ -102,7 +102,8 @@ class ParseRecord(Step, kw_only=True):
         tests += [_bound(self.condition, rows, context, is_condition=True)] if self.condition else []
         written = work.add([(work.name(name), text) for name, text in zip(fields, cut, strict=True)])
         bare = work.add([(name, self._bare(text, fields[name])) for name, text in zip(fields, written, strict=True)])
-        values, nulls = [], {}
+        values: list[tuple[str, Both]] = []
+        nulls: dict[str, tuple[str, Both]] = {}
         for (name, field), *own in zip(fields.items(), written, bare, strict=True):
             with located(name.location):
                 value, null = self._value(field, own[0], own[1], work.rows, context)
@@ -166,7 +167,8 @@ class ParseRecord(Step, kw_only=True):
         # Where quotes are doubled, a quoted text is never null.
         null = texts.is_among(Both.of(written if self.escape == "doubled" and kind == STRING else text), nulls)
         if nulls != [""] or kind == STRING or field.convert or field.default:
-            value = both(*["CASE WHEN $0 THEN NULL ELSE $1 END"] * 2, kind, null, value)
+            unless_null = "CASE WHEN $0 THEN NULL ELSE $1 END"
+            value = both(unless_null, unless_null, kind, null, value)
         return value, null
 
     def _fitting(self, parsed: Node, fits: Expr, rows: Node, record: Column, context: Context) -> Node:
