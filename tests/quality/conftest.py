@@ -1,10 +1,10 @@
 import pytest
 
-from levada.engines.embedded.engine import EmbeddedEngine
+from levada.engines.embedded.database import Database
 
 
 @pytest.fixture
 def statements(monkeypatch):
-    seen, run = [], EmbeddedEngine._run
-    monkeypatch.setattr(EmbeddedEngine, "_run", lambda self, text, *more: seen.append(text) or run(self, text, *more))
+    seen, run = [], Database.run
+    monkeypatch.setattr(Database, "run", lambda self, text, *more: seen.append(text) or run(self, text, *more))
     return seen

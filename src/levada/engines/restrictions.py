@@ -10,12 +10,12 @@ from typing import Any
 from levada.connectors.streams import Restriction
 from levada.errors import LevadaError
 from levada.plan import nodes
-from levada.plan.graph import inputs_first, nested_plans
+from levada.plan.graph import inputs_first
 from levada.plan.nodes import Node, Scan
 from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.database import constant, is_constant
-from levada.sql.expressions import Call, Column, Expr, has_window, walk
+from levada.sql.expressions import Call, Column, Expr
 from levada.sql.registry import call
 
 _Fact = tuple[Column, Any, tuple[object, ...]]
@@ -32,7 +32,7 @@ def restrictions(roots: Sequence[Node]) -> dict[Scan, list[Restriction]]:
     facts: dict[Node, list[_Fact]] = {each: [] for each in roots}
     for node in reversed(inputs_first(roots)):
         # A subquery's rows may all count, whatever is kept of the rows around it.
-        for source, held in [*_passed_down(node, facts[node]), *((p, []) for p in nested_plans(node.expressions))]:
+        for source, held in [*_passed_down(node, facts[node]), *((p, []) for p in node.nested)]:
             facts[source] = [each for each in facts.get(source, held) if each in held]
     return {
         node: [
@@ -49,7 +49,7 @@ def _passed_down(node: Node, facts: list[_Fact]) -> list[tuple[Node, list[_Fact]
     match node:
         case nodes.Filter(is_guard=False) if _is_row_by_row(node):
             return [(node.input, [*facts, *_facts_in(node.condition)])]
-        case nodes.Project() if _is_row_by_row(node):
+        case nodes.Project() if facts and _is_row_by_row(node):
             copied = {item.columns[0]: item.value for item in node.items if isinstance(item.value, Column)}
             return [(node.input, [(copied.get(column, column), *rest) for column, *rest in facts])]  # type: ignore[misc]
         case nodes.Sort() | nodes.Repartition() | nodes.Checkpoint() | nodes.Query():
@@ -75,8 +75,7 @@ def _about(node: Node, facts: list[_Fact]) -> list[_Fact]:
 
 def _is_row_by_row(node: Node) -> bool:
     """A window sees other rows, and a seeded random number depends on how many came before."""
-    is_volatile = any(isinstance(each, Call) and each.volatile for each in walk(*node.expressions))
-    return not (is_volatile or has_window(*node.expressions))
+    return not any(each.volatile or each.is_windowed for each in node.calls)
 
 
 def _facts_in(condition: Expr) -> Iterator[_Fact]:

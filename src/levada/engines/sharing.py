@@ -8,9 +8,10 @@ from collections.abc import Callable, Collection, Sequence
 from levada.plan import nodes
 from levada.plan.graph import dependencies, inputs_first
 from levada.plan.nodes import Node
-from levada.sql.expressions import Call, Column, Subquery, columns_in, walk
+from levada.sql.expressions import Column
 
 _CHEAP_CALLS = 40
+_ROW_BY_ROW = nodes.Project, nodes.Filter, nodes.Query, nodes.Repartition
 
 
 def worth_keeping(
@@ -30,7 +31,7 @@ def worth_keeping(
         if is_stored(node) or node in also or isinstance(node, nodes.Values | nodes.Range):
             effort[node] = 0
             continue
-        if isinstance(node, nodes.Project | nodes.Filter | nodes.Query | nodes.Repartition) and node.input in effort:
+        if isinstance(node, _ROW_BY_ROW) and node.input in effort:
             effort[node] = effort[node.input] + _effort(node)
         if readers[node] > 1 and effort.get(node, _CHEAP_CALLS) >= _CHEAP_CALLS and node not in correlated:
             kept.add(node)
@@ -38,27 +39,36 @@ def worth_keeping(
     return kept
 
 
+def is_quick_to_scan(node: Node) -> bool:
+    """Whether it is a source that is quicker read again than stored."""
+    return isinstance(node, nodes.Scan) and (node.source.in_memory or node.source.is_cheap_to_reread)
+
+
+def is_light_step(node: Node) -> bool:
+    return isinstance(node, _ROW_BY_ROW) and _effort(node) < _CHEAP_CALLS
+
+
 def _effort(node: Node) -> int:
-    parts = [each for each in walk(*node.expressions) if isinstance(each, Call | Subquery)]
-    is_heavy = any(
-        isinstance(each, Subquery) or each.volatile or each.kind != "scalar" or each.is_windowed for each in parts
-    )
-    return _CHEAP_CALLS if is_heavy else len(parts)
+    is_heavy = node.subqueries or any(each.volatile or each.kind != "scalar" for each in node.calls)
+    return _CHEAP_CALLS if is_heavy else len(node.calls)
+
+
+def read_repeatedly(roots: Sequence[Node], kept: Collection[Node]) -> set[Node]:
+    """The nodes whose rows are asked for more than once, directly or by a reader that is computed again."""
+    times = Counter(roots)
+    for node in reversed(inputs_first(roots)):
+        for each in dependencies(node):
+            times[each] += 1 if node in kept else min(times[node], 2)
+    return {node for node, count in times.items() if count > 1}
 
 
 def _correlated(order: Sequence[Node]) -> set[Node]:
     """The nodes that read an enclosing query's columns, and so have no result of their own."""
-    outer = {
-        column
-        for node in order
-        for each in walk(*node.expressions)
-        if isinstance(each, Subquery)
-        for column in each.outer_columns
-    }
+    outer = {column for node in order for each in node.subqueries for column in each.outer_columns}
     outer.update(column for node in order if isinstance(node, nodes.Join) for column in node.lateral)
     free: dict[Node, set[Column]] = {}
     for node in order if outer else ():
-        used = (columns_in(*node.expressions) & outer).union(*(free.get(each, ()) for each in dependencies(node)))
+        used = (node.columns_read & outer).union(*(free.get(each, ()) for each in dependencies(node)))
         free[node] = used.difference(*((*each.columns, *each.hidden) for each in node.inputs))
     return {node for node, columns in free.items() if columns}
 

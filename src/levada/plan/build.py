@@ -72,7 +72,7 @@ def project(source: Node, outputs: Sequence[Output]) -> Node:
     items = tuple(each for each in outputs if isinstance(each, Item))
     columns = tuple(column for each in outputs for column in (each.columns if isinstance(each, Item) else (each,)))
     values = [item.value for item in items]
-    if all(map(_is_scalar, walk(*values))):
+    if all(map(_is_scalar, walk(*(each for each in values if type(each) is not Column)))):
         return Project(input=source, columns=columns, items=items, hidden=source.hidden, ordering=source.ordering)
     _check_lambdas(*values)
     if inner := _nested_windows(values):
@@ -117,8 +117,8 @@ def computed(source: Node, values: Sequence[Expr], wanted: Callable[[Expr], bool
 def alias(source: Node, table: str | None, names: Sequence[str] | None = None) -> Node:
     """The same rows under a table name, as new columns, so that one node can be both sides of a join."""
     pairs = list(zip(source.columns, names or [each.name for each in source.columns], strict=True))
-    items = {pair: named(*pair, table=table) for pair in pairs}
-    columns = tuple(items[pair].columns[0] for pair in pairs)
+    items = {(each.id, name): Item(each, (Column(each.type, name, table),)) for each, name in pairs}
+    columns = tuple(items[each.id, name].columns[0] for each, name in pairs)
     return Project(input=source, columns=columns, items=tuple(items.values()), ordering=source.ordering)
 
 
@@ -165,8 +165,8 @@ def limit(source: Node, count: int | None, offset: int = 0) -> Node:
     return Limit(**unchanged(source), count=count, offset=offset)
 
 
-def deduplicate(source: Node, keys: Sequence[Column]) -> Node:
-    return Deduplicate(input=source, columns=source.columns, ordering=source.ordering, keys=tuple(keys))
+def deduplicate(source: Node, keys: Sequence[Column], prefers_first: bool = False) -> Node:
+    return Deduplicate(**unchanged(source, hidden=()), keys=tuple(keys), prefers_first=prefers_first)
 
 
 def join(left: Node, right: Node, how: JoinKind, condition: Expr, **details: Any) -> Join:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence
 
-from levada.plan.nodes import Aggregate, Filter, Item, Join, Node, Project, Scan, SetOperation
+from levada.plan.nodes import Aggregate, Item, Join, Node, Project, SetOperation
 from levada.sql.expressions import Call, Column, Expr, SortKey, Subquery, columns_in, walk
 
 Demand = tuple[Node, Iterable[Column]]
 """A node, and the columns of it that something reads."""
 
-_LIGHT_CALLS = 20
 _ORDER_SENSITIVE = frozenset(
     ("first", "first_value", "any_value", "last", "last_value", "collect_list", "array_agg", "listagg", "string_agg")
 )
@@ -22,7 +20,7 @@ def nested_plans(expressions: Iterable[Expr]) -> list[Node]:
 
 
 def dependencies(node: Node) -> list[Node]:
-    return [*node.inputs, *nested_plans(node.expressions)]
+    return [*node.inputs, *node.nested]
 
 
 def inputs_first(roots: Iterable[Node], below: Callable[[Node], Sequence[Node]] = dependencies) -> list[Node]:
@@ -40,32 +38,17 @@ def inputs_first(roots: Iterable[Node], below: Callable[[Node], Sequence[Node]] 
     return ordered
 
 
-def shared_nodes(root: Node, among: Set[Node]) -> list[Node]:
-    """The nodes that are read more than once and whose rows could be computed once, inputs first."""
-    order = inputs_first([root], lambda node: [each for each in dependencies(node) if each in among and node in among])
-    readers = Counter(each for node in order for each in dependencies(node))
-    shared = [node for node in order if readers[node] > 1 and node.inputs and not node.ordering]
-    return [node for node in shared if not _is_light(node, among) and not _reads_outer_columns(node)]
+def read_elsewhere(rows: Node, twin: Node, twin_roots: Sequence[Node]) -> list[Node]:
+    """The nodes under `rows`, itself included, that the rest of a plan will read.
 
-
-def _is_light(node: Node, among: Set[Node]) -> bool:
-    """Whether it only picks rows and columns of something stored, which is quicker done again than kept."""
-    calls = 0
-    while node in among and isinstance(node, Project | Filter):
-        for each in walk(*node.expressions):
-            calls += isinstance(each, Call)
-            if isinstance(each, Subquery) or (isinstance(each, Call) and (each.volatile or each.kind != "scalar")):
-                return False
-        if calls > _LIGHT_CALLS:
-            return False
-        node = node.input
-    return node not in among or (isinstance(node, Scan) and node.source.is_cheap_to_reread)
-
-
-def _reads_outer_columns(root: Node) -> bool:
-    below = inputs_first([root])
-    made = {column for node in below for column in node.columns}
-    return not made.issuperset(columns_in(*(each for node in below for each in node.expressions)))
+    That is told by an earlier planning of the same document, in which `twin` stands where `rows` does now.
+    """
+    own, twins = inputs_first([rows]), inputs_first([twin])
+    if list(map(type, own)) != list(map(type, twins)):
+        return [rows]
+    inside = set(twins)
+    reached = set(inputs_first(twin_roots, lambda node: [] if node in inside else dependencies(node)))
+    return [node for node, same in zip(own, twins, strict=True) if same in reached]
 
 
 def is_generator(item: Item) -> bool:
@@ -80,7 +63,7 @@ def followed_order(node: Node) -> tuple[SortKey, ...]:
     """The order of its input, if `node` has a call, such as `first`, whose result depends on it."""
     if not isinstance(node, Aggregate | Project) or not node.input.ordering:
         return ()
-    follows = any(isinstance(each, Call) and each.name in _ORDER_SENSITIVE for each in walk(*node.expressions))
+    follows = any(each.name in _ORDER_SENSITIVE for each in node.calls)
     return node.input.ordering if follows else ()
 
 
@@ -92,18 +75,18 @@ def needed_columns(
     for node, columns in demands:
         needed.setdefault(node, set()).update(columns)
     order = inputs_first(needed, lambda node: [] if computed(node) else dependencies(node))
-    offered = {node: offered_columns(node) for node in order}
     for node in reversed(order):
         if node not in needed or computed(node):
             continue
         expressions = [*_live_expressions(node, needed[node]), *(key.value for key in followed_order(node))]
-        for plan in nested_plans(expressions):
+        for plan in nested_plans(expressions) if node.nested else ():
             needed.setdefault(plan, set()).update(plan.columns)
-        wanted = needed[node] | columns_in(*expressions)
+        wanted = needed[node] | {each for each in expressions if type(each) is Column}
+        wanted |= columns_in(*(each for each in expressions if type(each) is not Column))
         for source in node.inputs:
             asked = _positional(node, source, needed[node]) if isinstance(node, SetOperation) else wanted
             # A join forgets the order, and its other side may own the columns of this side's sort keys.
-            given = {*source.columns, *source.hidden} if isinstance(node, Join) else offered[source]
+            given = {*source.columns, *source.hidden} if isinstance(node, Join) else offered_columns(source)
             needed.setdefault(source, set()).update(asked & given)
     return needed
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, Protocol
 
 from msgspec import Struct, field
 
 from levada.errors import Location, current_origin
-from levada.sql.expressions import Column, Expr, SortKey
+from levada.sql.expressions import Call, Column, Expr, SortKey, Subquery, walk
 
 JoinKind = Literal["inner", "left", "right", "full", "semi", "anti"]
 
@@ -24,7 +25,7 @@ class Item(Struct, frozen=True):
     """`text` is a whole select-list item that names its columns itself."""
 
 
-class Node(Struct, frozen=True, eq=False, kw_only=True):
+class Node(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     columns: tuple[Column, ...]
     hidden: tuple[Column, ...] = ()
     """Columns from below that a qualified name can still reach."""
@@ -40,6 +41,28 @@ class Node(Struct, frozen=True, eq=False, kw_only=True):
     def expressions(self) -> tuple[Expr, ...]:
         return ()
 
+    @cached_property
+    def _parts(self) -> tuple[Expr, ...]:
+        """All that is inside the expressions which do more than copy a column. Every pass over a plan asks."""
+        return tuple(walk(*(each for each in self.expressions if type(each) is not Column)))
+
+    @cached_property
+    def calls(self) -> tuple[Call, ...]:
+        return tuple(each for each in self._parts if isinstance(each, Call))
+
+    @cached_property
+    def subqueries(self) -> tuple[Subquery, ...]:
+        return tuple(each for each in self._parts if isinstance(each, Subquery))
+
+    @cached_property
+    def nested(self) -> tuple[Node, ...]:
+        """The plans of its subqueries."""
+        return tuple(each.plan for each in self.subqueries if isinstance(each.plan, Node))
+
+    @property
+    def columns_read(self) -> set[Column]:
+        return {each for each in (*self.expressions, *self._parts) if type(each) is Column}
+
 
 class Source(Protocol):
     """Data outside the plan. The connectors implement it."""
@@ -50,6 +73,9 @@ class Source(Protocol):
     @property
     def is_cheap_to_reread(self) -> bool:
         """Decoding its cached bytes again is quicker than storing its rows."""
+
+    @property
+    def in_memory(self) -> bool: ...
 
 
 class Scan(Node, frozen=True, eq=False, kw_only=True):
@@ -112,6 +138,14 @@ class Pivot(Struct, frozen=True):
     aggregates: tuple[str, ...]
 
 
+class Spread(Struct, frozen=True):
+    """A pivot whose items are each of `aggregates` for each of `values`, and null where no row has the value."""
+
+    column: Column
+    values: tuple[Expr, ...]
+    aggregates: tuple[Expr, ...]
+
+
 class Aggregate(Unary, frozen=True, eq=False, kw_only=True):
     """Keys are input columns. Outside their aggregate calls, items use only keys."""
 
@@ -119,6 +153,7 @@ class Aggregate(Unary, frozen=True, eq=False, kw_only=True):
     items: tuple[Item, ...]
     grouping_sets: tuple[tuple[Column, ...], ...] | None = None
     pivot: Pivot | None = None
+    spread: Spread | None = None
 
     @property
     def expressions(self) -> tuple[Expr, ...]:
@@ -178,6 +213,8 @@ class Deduplicate(Unary, frozen=True, eq=False, kw_only=True):
     """Keeps one row per key: the first, if the input has an ordering."""
 
     keys: tuple[Column, ...]
+    prefers_first: bool = False
+    """With no ordering, the embedded engine still keeps the row that it read first."""
 
     @property
     def expressions(self) -> tuple[Expr, ...]:

@@ -8,15 +8,24 @@ from msgspec import structs
 
 from levada.errors import LevadaError
 from levada.plan import build
-from levada.plan.nodes import Item
+from levada.plan.nodes import Item, Node, Pivot, Spread
 from levada.sql import types
 from levada.sql.binding.coercion import cast
-from levada.sql.expressions import Call, Column, Expr, Modifiers, has_aggregate, substitute
+from levada.sql.expressions import TRUE, Call, Column, Expr, Modifiers, has_aggregate, substitute
 from levada.sql.registry import call
 
+_NULL_FOR_NO_ROWS = frozenset(("sum", "avg", "mean", "min", "max", "first", "first_value", "last", "last_value"))
 
-def pivot_items(column: Column, values: Sequence[tuple[str, Expr]], aggregates: Sequence[Item]) -> list[Item]:
-    """A column for each labelled value and each aggregate, named as Spark names it."""
+
+def pivoted(
+    rows: Node,
+    keys: Sequence[Column],
+    column: Column,
+    values: Sequence[tuple[str, Expr]],
+    aggregates: Sequence[Item],
+    pivot: Pivot | None = None,
+) -> Node:
+    """The keys, then a column for each labelled value and each aggregate, named as Spark names it."""
     # Spark leaves a cell with no rows null only when all the results are numbers or booleans.
     # Otherwise it aggregates nulls there, so that a count is 0 and a list is empty.
     sparse = all(each.value.type.is_numeric or each.value.type == types.BOOLEAN for each in aggregates)
@@ -27,10 +36,18 @@ def pivot_items(column: Column, values: Sequence[tuple[str, Expr]], aggregates: 
             if not has_aggregate(each.value):
                 raise LevadaError(f'a pivot needs aggregates, and "{each.columns[0].name}" is not one')
             cell = _restricted(each.value, matches, skip_nulls=not sparse)
-            if sparse:
+            if sparse and not _is_null_for_no_rows(each.value):
                 cell = call("case", call("bool_or", matches), cell)
             items.append(build.named(cell, label if len(aggregates) == 1 else f"{label}_{each.columns[0].name}"))
-    return items
+    spread = None
+    if sparse or all(_is_null_for_no_rows(each.value) for each in aggregates):
+        whole = tuple(each.value if sparse else _restricted(each.value, TRUE, skip_nulls=True) for each in aggregates)
+        spread = Spread(column, tuple(cast(value, column.type) for _, value in values), whole)
+    return build.aggregate(rows, keys, items, pivot=pivot, spread=spread)
+
+
+def _is_null_for_no_rows(value: Expr) -> bool:
+    return isinstance(value, Call) and value.name in _NULL_FOR_NO_ROWS
 
 
 def _restricted(value: Expr, test: Expr, skip_nulls: bool) -> Expr:

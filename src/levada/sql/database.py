@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from levada.sql.expressions import Call, Column, Expr, Lambda, Literal, Slot, Su
 from levada.sql.printing.duckdb_text import FAILURE_MARK, Printer
 
 Connection = duckdb.DuckDBPyConnection
+_lent: ContextVar[list[Connection]] = ContextVar("lent")
 
 
 def connect(**options: str) -> Connection:
@@ -34,7 +36,13 @@ def _shared() -> Connection:
 
 def scratch() -> Connection:
     """A connection for small questions asked while planning."""
-    return _shared().cursor()
+    return (_lent.get([]) or [_shared()])[0].cursor()
+
+
+def lend_for_scratch(connection: Connection | None) -> list[Connection]:
+    """Saves opening a second database, until the list that this gives is cleared."""
+    _lent.set(lent := [connection] if connection else [])
+    return lent
 
 
 def register_arrow_functions(connection: Connection, printer: Printer) -> None:

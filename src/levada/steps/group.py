@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from levada.plan import build
 from levada.plan.lowering import Context, Distinct, NeedsDataError, Step, step
 from levada.plan.nodes import Item, Node, Pivot
-from levada.plan.pivoting import pivot_items
+from levada.plan.pivoting import pivoted
 from levada.spec import Spec, Sql, Text
 from levada.sql import types
 from levada.sql.binding.coercion import cast
@@ -68,7 +68,7 @@ class GroupBy(Step, kw_only=True):
                 raise NeedsDataError
             labelled = [(_label(each), literal(None if each is None else str(each), types.STRING)) for each in found]
         pivot = Pivot(column, tuple(listed) or None, tuple(self.agg))
-        return build.aggregate(rows, keys, pivot_items(column, labelled, aggregates), pivot=pivot)
+        return pivoted(rows, keys, column, labelled, aggregates, pivot)
 
 
 def _key(name: str, value: Expr) -> build.Output:

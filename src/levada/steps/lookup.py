@@ -144,8 +144,10 @@ class Lookup(TwoSided, kw_only=True):
         """The rows that may match, and a column that is never null and above 1 where a key's rows are too many."""
         rows, keys = found.rows, list(dict.fromkeys(key for _, key in found.pairs))
         matches: Expr = literal(1)
-        if self.on_multiple in ("first", "last"):
-            rows = parts.first_per(rows, keys, found.order) if found.order else build.deduplicate(rows, keys)
+        if found.order:
+            rows = parts.first_per(rows, keys, found.order)
+        elif self.on_multiple == "first":
+            rows = build.deduplicate(rows, keys, prefers_first=True)
         elif self.on_multiple == "fail" and not is_key(set(keys), rows):
             matches = parts.over("count", literal(1), by=keys)
         return parts.added(rows, "matches", matches)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
+from levada.engines import sharing
+from levada.engines.embedded.layers import Layer, Layers, Part, can_be_layered
 from levada.errors import Location
 from levada.plan import nodes
-from levada.plan.graph import compared_positions, followed_order, is_generator, live_items, needed_columns, shared_nodes
+from levada.plan.graph import compared_positions, followed_order, inputs_first, is_generator, live_items, needed_columns
 from levada.plan.nodes import Item, Node
 from levada.sql.expressions import Column, Expr, Literal, Relation, SortKey
 from levada.sql.printing.duckdb_text import Printer, column_name
@@ -14,6 +18,7 @@ from levada.sql.types import NULL
 
 ScanQuery = Callable[[nodes.Scan, Sequence[Column], Printer], str]
 _JOINS = {"inner": "INNER", "left": "LEFT", "right": "RIGHT", "full": "FULL", "semi": "SEMI", "anti": "ANTI"}
+_MOST_FILTERED_CELLS = 12
 
 
 def listed(selected: Iterable[str]) -> str:
@@ -32,6 +37,11 @@ def _without_negative_zero(source: str, keys: Iterable[Column]) -> str:
     return f"(SELECT * REPLACE ({replaced}) FROM {source})" if names else source
 
 
+def distinct_on(keys: Sequence[Column], outputs: str, source: str) -> str:
+    names = ", ".join(map(column_name, keys)) or "true"
+    return f"SELECT DISTINCT ON ({names}) {outputs} FROM {_without_negative_zero(source, keys)}"
+
+
 class Compiler:
     def __init__(self, scan: ScanQuery, tables: Mapping[Node, str]) -> None:
         self.printer = Printer(self._nested)
@@ -48,10 +58,15 @@ class Compiler:
         self.needed = needed_columns([(node, columns)], self._tables.__contains__)
         self._names = {each: self._tables[each] for each in self.needed if each in self._tables}
         definitions: list[str] = []
-        for each in shared_nodes(node, self.needed.keys() - self._names.keys()):
+        shared = sharing.worth_keeping([node], self._is_stored)
+        # A CTE's readers are not sure to get its rows in order.
+        for each in (each for each in inputs_first([node]) if each in shared and not each.ordering):
             definitions.append(f"shared{len(definitions)} AS (FROM {self._relation(each)})")
             self._names[each] = f"shared{len(definitions) - 1}"
         return (f"WITH {', '.join(definitions)} " if definitions else "") + self._selecting(node, columns)
+
+    def _is_stored(self, node: Node) -> bool:
+        return node in self._tables or node not in self.needed or sharing.is_quick_to_scan(node)
 
     def _selecting(self, node: Node, columns: Iterable[Column]) -> str:
         return f"SELECT {listed(map(column_name, columns))} FROM {self._relation(node)}"
@@ -68,10 +83,36 @@ class Compiler:
             chain.append(node)
             node = node.input
         text = self._names.get(node) or self._wrapped(node, *self._sources(node))
-        for each in reversed(chain):
-            if not isinstance(each, nodes.Repartition | nodes.Checkpoint | nodes.Query):
-                text = self._wrapped(each, text)
+        chain = [each for each in chain if not isinstance(each, nodes.Repartition | nodes.Checkpoint | nodes.Query)]
+        for is_layered, run in itertools.groupby(reversed(chain), can_be_layered):
+            if is_layered:
+                text = self._layered(list(run), text)
+            else:
+                for each in run:
+                    text = self._wrapped(each, text)
         return text
+
+    def _layered(self, run: Sequence[Node], source: str) -> str:
+        layers = Layers()
+        for node in run:
+            layers.add(node, self.needed[node])
+        for layer in layers.giving(in_order(self.needed[run[-1]])):
+            source = f"({self._keeping_order(partial(self._layer, layer), source, bool(run[-1].ordering))})"
+        return source
+
+    def _layer(self, layer: Layer, source: str) -> str:
+        def printed(part: Part, show: Callable[[Expr], str]) -> str:
+            self._enter(part.node)
+            return show(part.value)
+
+        def output(column: Column, original: Column) -> str:
+            if part := layer.computed.get(original):
+                return f"{printed(part, self._typed)} AS {column_name(column)}"
+            return column_name(column) if column is original else f"{column_name(original)} AS {column_name(column)}"
+
+        tests = " AND ".join(f"({printed(each, self.printer.condition)})" for each in layer.conditions)
+        outputs = listed(itertools.starmap(output, layer.given.items()))
+        return f"SELECT {outputs} FROM {source}" + f" WHERE {tests}" * bool(tests)
 
     def _sources(self, node: Node) -> list[str]:
         if not isinstance(node, nodes.Join):
@@ -85,15 +126,24 @@ class Compiler:
         text = self._relation(node)
         return text if text.startswith("(") else f"(FROM {text})"
 
-    def _wrapped(self, node: Node, *sources: str) -> str:
+    def _enter(self, node: Node) -> None:
+        """What is printed next is this node's."""
         self.printer.origin = len(self.origins)
         self.origins.append(node.origin)
         self.printer.row_order = followed_order(node)
-        joins, text = self.printer.join_count, self._select(node, self.needed[node], *sources)
-        if node.ordering and isinstance(node, nodes.Project | nodes.Filter) and self.printer.join_count > joins:
-            numbered = f"(SELECT *, row_number() OVER () AS position FROM {sources[0]})"
-            text = f"{self._select(node, self.needed[node], numbered)} ORDER BY position"
-        return f"({text})"
+
+    def _wrapped(self, node: Node, *sources: str) -> str:
+        self._enter(node)
+        select = partial(self._select, node, self.needed[node])
+        if isinstance(node, nodes.Project | nodes.Filter):
+            return f"({self._keeping_order(select, sources[0], bool(node.ordering))})"
+        return f"({select(*sources)})"
+
+    def _keeping_order(self, select: Callable[[str], str], source: str, is_ordered: bool) -> str:
+        joins, text = self.printer.join_count, select(source)
+        if is_ordered and self.printer.join_count > joins:
+            return f"{select(f'(SELECT *, row_number() OVER () AS position FROM {source})')} ORDER BY position"
+        return text
 
     def _select(self, node: Node, needed: set[Column], *sources: str) -> str:
         kept = listed(map(column_name, in_order(needed)))
@@ -113,6 +163,8 @@ class Compiler:
                 return f"SELECT {kept} FROM (FROM ({tested}) USING SAMPLE 100 PERCENT (bernoulli)) WHERE passes"
             case nodes.Filter():
                 return f"SELECT {kept} FROM {sources[0]} WHERE {self.printer.condition(node.condition)}"
+            case nodes.Aggregate(spread=nodes.Spread() as spread) if len(node.items) > _MOST_FILTERED_CELLS:
+                return self._spread(node, spread, needed, *sources)
             case nodes.Aggregate():
                 return self._aggregate(node, needed, *sources)
             case nodes.Join():
@@ -125,9 +177,7 @@ class Compiler:
                 count = "ALL" if node.count is None else node.count
                 return f"SELECT {kept} FROM {sources[0]} LIMIT {count} OFFSET {node.offset}"
             case nodes.Deduplicate():
-                keys = ", ".join(map(column_name, node.keys)) or "true"
-                source = _without_negative_zero(sources[0], node.keys)
-                return f"SELECT DISTINCT ON ({keys}) {kept} FROM {source}{self._order_by(node.ordering)}"
+                return distinct_on(node.keys, kept, sources[0]) + self._order_by(node.ordering)
         raise AssertionError(node)
 
     def _order_by(self, keys: Sequence[SortKey]) -> str:
@@ -160,7 +210,9 @@ class Compiler:
         for item in generators:
             row = f"row{item.columns[0].id}"
             fields = [f"struct_extract_at({row}, {at + 1}) AS {column_name(c)}" for at, c in enumerate(item.columns)]
-            rows = f"SELECT *, unnest({self.printer.text(item.value)}) AS {row} FROM {source}"
+            # DuckDB would evaluate an expression inside UNNEST again for each batch of rows that it makes.
+            lists = f"SELECT *, {self.printer.text(item.value)} AS all_{row} FROM {source}"
+            rows = f"SELECT * EXCLUDE (all_{row}), unnest(all_{row}) AS {row} FROM ({lists})"
             source = f"(SELECT *, {', '.join(fields)} FROM ({rows}))"
         return f"SELECT {self._outputs(others, needed)} FROM {source}"
 
@@ -178,6 +230,22 @@ class Compiler:
             grouping = f"GROUPING SETS ({', '.join(f'({names(each)})' for each in sets)}) HAVING {wanted}"
         source = _without_negative_zero(source, node.keys)
         return f"SELECT {self._outputs(node.items, needed)} FROM {source} GROUP BY {grouping}"
+
+    def _spread(self, node: nodes.Aggregate, spread: nodes.Spread, needed: set[Column], source: str) -> str:
+        """Groups by the pivot's column too. A filter for each cell takes time by the square of their number."""
+        cells = zip(node.items, itertools.product(spread.values, enumerate(spread.aggregates)), strict=True)
+        live = [(item.columns[0], value, *each) for item, (value, each) in cells if item.columns[0] in needed]
+        if not live:
+            return self._aggregate(node, needed, source)
+        keys, label = list(map(column_name, node.keys)), column_name(spread.column)
+        totals = {at: f"{self._typed(each)} AS cell{at}" for _, _, at, each in live}
+        source = _without_negative_zero(source, [*node.keys, spread.column])
+        grouped = f"SELECT {listed([*keys, f'{label} AS label', *totals.values()])} FROM {source}"
+        grouped += f" GROUP BY {listed([*keys, label])}"
+        lists = listed([*keys, "list(label) AS labels", *(f"list(cell{at}) AS cells{at}" for at in totals)])
+        picked = [f"cells{at}[list_position(labels, {self._typed(v)})] AS {column_name(c)}" for c, v, at, _ in live]
+        gathered = f"SELECT {lists} FROM ({grouped}) GROUP BY {', '.join(keys) or '()'}"
+        return f"SELECT {listed([*keys, *picked])} FROM ({gathered})"
 
     def _join(self, node: nodes.Join, needed: set[Column], left: str, right: str) -> str:
         if node.lateral:

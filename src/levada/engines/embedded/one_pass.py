@@ -6,19 +6,18 @@ it buffers the rows, which can spill and is quicker than a temporary table.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from levada.connectors.files.failures import UntidyFileError
-from levada.connectors.tables import table_of
 from levada.engines import sharing
 from levada.engines.embedded.compiler import Compiler
 from levada.engines.embedded.writing import Copy
 from levada.engines.restrictions import restrictions
 from levada.errors import GuessMissedError, LevadaError, Location
 from levada.plan import nodes
-from levada.plan.graph import dependencies, inputs_first, is_generator, needed_columns, nested_plans
+from levada.plan.graph import dependencies, inputs_first, is_generator, needed_columns
 from levada.plan.nodes import Node
 from levada.sql.expressions import Column, Expr, has_window
 
@@ -116,12 +115,12 @@ def planned(
         return not any(_awaited(each) for each in own if each not in costly and each not in tables)
 
     flowing = list(filter(flows, [*(each.node for each in copies if not each.is_partitioned), *queries]))
-    pruned = {each for each in order if _is_read_in_part(each, flowing, tables)}
+    pruned = _read_in_part(flowing, tables)
     cheap = sharing.worth_keeping(flowing, (costly | pruned).__contains__, below)
     shared: dict[Node, tuple[Node, ...]] = {e: (e,) for e in order if e in costly or (e in cheap and not e.ordering)}
     readers = Counter([*parts, *(each for node in order for each in below(node))])
     for node in order:
-        if readers[node] > 1 and not node.ordering and pruned.isdisjoint(inputs_first([node], below)):
+        if readers[node] > 1 and not node.ordering and not (pruned and pruned & {*inputs_first([node], below)}):
             _widen(shared, (node, *_narrower(node, tables)))
     return OnePass(
         columns=(),
@@ -135,27 +134,29 @@ def planned(
 
 def _awaited(node: Node) -> list[Node]:
     """What has to be read to its end before the node gives its first row."""
-    return [*node.inputs[1:] * isinstance(node, nodes.Join), *nested_plans(node.expressions)]
+    return [*node.inputs[1:] * isinstance(node, nodes.Join), *node.nested]
 
 
-def _is_read_in_part(node: Node, parts: Sequence[Node], tables: Mapping[Node, str]) -> bool:
-    """Whether it is a source of which the parts together would decode less by themselves than one shared scan does."""
-    if node in tables or not (isinstance(node, nodes.Scan) and table_of(node).is_cheap_to_reread):
-        return False
-    total, columns = 0.0, set[Column]()
+def _read_in_part(parts: Sequence[Node], tables: Mapping[Node, str]) -> set[Node]:
+    """The sources of which the parts, each by itself, would decode no more than one shared scan does."""
+    decoded: dict[Node, float] = defaultdict(float)
+    columns: dict[Node, set[Column]] = defaultdict(set)
     for part in parts:
         needed = needed_columns([(part, part.columns)], tables.__contains__)
-        is_pruned = node in restrictions([part]) or any(isinstance(each, nodes.Limit) for each in needed)
-        total += len(needed.get(node, ())) * (_PRUNED_SHARE if is_pruned else 1)
-        columns.update(needed.get(node, ()))
-    return total <= len(columns)
+        scans = [each for each in needed if isinstance(each, nodes.Scan) and each.source.is_cheap_to_reread]
+        is_limited = any(isinstance(each, nodes.Limit) for each in needed)
+        narrowed = scans if is_limited or not scans else restrictions([part])
+        for scan in scans:
+            decoded[scan] += len(needed[scan]) * (_PRUNED_SHARE if scan in narrowed else 1)
+            columns[scan] |= needed[scan]
+    return {scan for scan, count in decoded.items() if count <= len(columns[scan])}
 
 
 def _narrower(node: Node, tables: Mapping[Node, str]) -> Iterator[Node]:
     """The nodes to which `node` only adds columns."""
     columns = set(node.columns)
     while isinstance(node, nodes.Project) and node not in tables and columns.issuperset(node.input.columns):
-        if any(map(is_generator, node.items)) or has_window(*node.expressions) or nested_plans(node.expressions):
+        if any(map(is_generator, node.items)) or has_window(*node.expressions) or node.nested:
             return
         yield (node := node.input)
 

@@ -10,7 +10,6 @@ from typing import Any
 from levada.connectors.tables import table_of
 from levada.errors import Location
 from levada.plan import nodes
-from levada.plan.graph import nested_plans
 from levada.plan.nodes import Node
 
 Operator = dict[str, Any]
@@ -51,9 +50,7 @@ class Profile:
             return {}
         cut: set[Node] = set()
         for node in reversed(self._nodes):
-            cut.update(
-                nested_plans(node.expressions), node.inputs if node in cut or isinstance(node, nodes.Limit) else ()
-            )
+            cut.update(node.nested, node.inputs if node in cut or isinstance(node, nodes.Limit) else ())
         scans = [each for each in self._nodes if isinstance(each, nodes.Scan)]
         found = {scan: self._barriers_of(scan, scans) for scan in scans if scan not in cut}
         return {scan: barriers[0]["intermediate_rows"] for scan, barriers in found.items() if len(barriers) == 1}
@@ -67,7 +64,7 @@ class Profile:
 
         def reads(operator: Operator) -> bool:
             names = operator["extra_info"].get("Filename(s)", "")
-            return files[0] in (names if isinstance(names, list) else names.split(", "))
+            return table_of(scan).path_read(files[0]) in (names if isinstance(names, list) else names.split(", "))
 
         return [each for each in self._barriers if any(map(reads, _operators(each)))]
 

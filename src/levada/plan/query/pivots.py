@@ -7,7 +7,7 @@ from sqlglot import exp
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node
-from levada.plan.pivoting import pivot_items
+from levada.plan.pivoting import pivoted
 from levada.plan.query.context import only_clauses
 from levada.plan.select_list import generated
 from levada.sql import types
@@ -46,7 +46,7 @@ def _pivot(rows: Node, node: exp.Expr, field: exp.Expr, binder: Binder) -> Node:
     used = columns_in(subject.value, *(each.value for each in aggregates))
     keys = [each for each in rows.columns if each not in used]
     source = build.project(rows, [*rows.columns, subject])
-    return build.aggregate(source, keys, pivot_items(subject.columns[0], values, aggregates))
+    return pivoted(source, keys, subject.columns[0], values, aggregates)
 
 
 def _unpivot(rows: Node, node: exp.Expr, field: exp.Expr, binder: Binder) -> Node:

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from levada.engines.base import Engine
 from levada.errors import LevadaError
 from levada.plan import lowering
+from levada.plan.graph import read_elsewhere
 from levada.plan.lowering import Action
-from levada.plan.nodes import Node
+from levada.plan.nodes import Node, Scan
 from levada.runner import showing
+from levada.runner.planning.plan import Plan
 from levada.runner.spark import on_spark
 
 
@@ -35,11 +37,18 @@ class SkippedError(Exception):
     """A `stop_if_empty` step found no rows."""
 
 
+def _leaves_plan_alike(action: Action) -> bool:
+    """A pivot and users' code decide what follows them, so that a rehearsal does not show it."""
+    return isinstance(action, lowering.Show | lowering.StopIfEmpty) or bool(getattr(action, "variable", None))
+
+
 class Looker:
     """Performs the steps that look at the data."""
 
-    def __init__(self, engine: Engine, monitor: Monitor) -> None:
-        self._engine, self._monitor = engine, monitor
+    def __init__(self, engine: Engine, monitor: Monitor, rehearsed: Plan | None = None) -> None:
+        """`rehearsed` is the document as it was planned without looking at the data."""
+        self._engine, self._monitor, self._rehearsed = engine, monitor, rehearsed
+        self._done = 0
         self._queries: dict[int, dict[str, Node]] = {}
 
     def queries(self, action: Action) -> list[Node]:
@@ -49,8 +58,20 @@ class Looker:
 
     def at_once(self, action: Action) -> list[object] | None:
         if not isinstance(action, lowering.RunScripts):
-            self._engine.expect(self.queries(action), kept=[action.rows])
+            self._engine.expect(self.queries(action), kept=self._read_later(action))
+        self._done += 1
         return self.perform(action)
+
+    def _read_later(self, action: Action) -> list[Node]:
+        plan = self._rehearsed
+        if not plan or not all(map(_leaves_plan_alike, plan.actions)) or self._done >= len(plan.actions):
+            return [action.rows]
+        twin, *others = plan.actions[self._done :]
+        later = [plan.result, *plan.views.values(), *(each for each in plan.inputs if not isinstance(each, Scan))]
+        later += [query for each in plan.writes for query in each.queries]
+        later += [query for each in plan.increments for query in each.queries]
+        later += [node for node, _ in plan.measurements] + [node for e in others for node in (e.rows, e.query)]
+        return read_elsewhere(action.rows, twin.rows, later) if twin.origin == action.origin else [action.rows]
 
     def perform(self, action: Action) -> list[object] | None:
         self._monitor.stage(action.origin.part if action.origin else "", self._engine.progress)

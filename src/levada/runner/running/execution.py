@@ -46,7 +46,7 @@ class Execution:
     def run(self, keep_frame: bool) -> None:
         self.plan = self._job.plan()
         self._staging.check(self.plan)
-        looker = Looker(self._engine, self._monitor)
+        looker = Looker(self._engine, self._monitor, self.plan)
         try:
             if self.plan.needs_data:
                 self.plan = self._job.plan(looker.at_once)

@@ -1,0 +1,110 @@
+"""Keeps what is read twice in temporary tables, which spill to disk."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Sequence
+
+from levada.connectors.tables import table_of
+from levada.engines import sharing
+from levada.engines.embedded import duplicates
+from levada.engines.embedded.compiler import distinct_on, in_order
+from levada.engines.embedded.database import Database
+from levada.engines.embedded.statements import Statements
+from levada.errors import LevadaError
+from levada.plan import nodes
+from levada.plan.graph import needed_columns, offered_columns
+from levada.plan.nodes import Deduplicate, Node, Scan
+from levada.sql.expressions import Column
+
+
+class Keeper:
+    def __init__(self, database: Database, statements: Statements) -> None:
+        self._database, self._statements, self._tables = database, statements, statements.tables
+        self.to_keep: set[Node] = set()
+        self._read_repeatedly: set[Node] = set()
+        self._needed: dict[Node, set[Column]] = {}
+        self._stored: dict[Node, set[Column]] = {}
+        self._numbers = itertools.count(1)
+
+    def expect(self, roots: Sequence[Node], kept: Sequence[Node]) -> None:
+        demands = [(each, each.columns) for each in roots] + [(each, offered_columns(each)) for each in kept]
+        while True:
+            self._needed = needed_columns(demands, self._tables.__contains__)
+            lacking = [node for node, stored in self._stored.items() if not self._needed.get(node, set()) <= stored]
+            if not lacking:
+                break
+            for node in lacking:
+                del self._tables[node], self._stored[node]
+        own, readers = sharing.independent([*roots, *kept]) & self._needed.keys(), [*roots, *kept, *kept]
+        forced = {each for each in own if isinstance(each, nodes.Checkpoint) or self._may_remove_in_place(each)}
+        self.to_keep = forced | sharing.worth_keeping(readers, self._is_stored, also=forced)
+        self._read_repeatedly = sharing.read_repeatedly(readers, self.to_keep) if forced else set()
+
+    def _is_stored(self, node: Node) -> bool:
+        return node in self._tables or sharing.is_quick_to_scan(node)
+
+    def _may_remove_in_place(self, node: Node) -> bool:
+        return isinstance(node, Deduplicate) and not self._needed[node] <= set(node.keys)
+
+    def prepare(self, root: Node) -> None:
+        """Make the tables that a statement for `root` reads."""
+        for node in self._statements.pending(root):
+            if node in self.to_keep and node in self._needed:
+                if isinstance(node, Deduplicate) and self._may_remove_in_place(node):
+                    self._deduplicate(node)
+                else:
+                    self._keep(node)
+
+    def _keep(self, node: Node) -> None:
+        self._tables[node], self._stored[node] = self._filled(node, self._needed[node], node), set(self._needed[node])
+
+    def _filled(self, rows: Node, columns: set[Column], owner: Node) -> str:
+        table = f"kept_{next(self._numbers)}"
+        creating = f"CREATE TEMP TABLE {table} AS "
+        self._statements.execute(rows, in_order(columns), creating.__add__, owner.origin)
+        return table
+
+    def _deduplicate(self, node: Deduplicate) -> None:
+        may_group = not (node.ordering or node.prefers_first)
+        keys = self._foreseen(node) if may_group else None
+        if keys and keys.repeat_often:
+            if node in self._read_repeatedly:
+                self._keep(node)
+            else:
+                self.to_keep.remove(node)
+            return
+        columns = self._needed[node] | set(node.keys)
+        table, started = self._filled(node.input, columns, node), time.perf_counter()
+        keys = keys or duplicates.measured(self._database, table, node.keys)
+        if not (may_group and keys.repeat_often):
+            duplicates.delete_repeats(self._database, table, node.keys, keys.is_dense)
+        elif node in self._read_repeatedly:
+            self._database.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {distinct_on(node.keys, '*', table)}")
+        else:
+            table = f"({distinct_on(node.keys, '*', table)})"
+        self._statements.seconds[node.origin] += time.perf_counter() - started
+        self._tables[node], self._stored[node] = table, columns
+
+    def _foreseen(self, node: Deduplicate) -> duplicates.Keys | None:
+        """The keys of a large file's first rows, if they repeat often. Otherwise all, if those are quick to read."""
+        source = node.input
+        while source not in self._tables and isinstance(source, nodes.Unary) and sharing.is_light_step(source):
+            source = source.input
+        is_stored = self._is_stored(source)
+        table = table_of(source) if isinstance(source, Scan) and source not in self._tables else None
+        if table and table.files and (is_stored or table.guessed):
+            start = self._measured(node, duplicates.SAMPLE_ROWS)
+            if start and start.repeat_often:
+                return start
+        return self._measured(node) if is_stored else None
+
+    def _measured(self, node: Deduplicate, most_rows: int | None = None) -> duplicates.Keys | None:
+        keys = in_order(set(node.keys))
+        try:
+            with self._statements.compiled(node.input, keys, most_rows) as (query, compiler):
+                return duplicates.measured(self._database, f"({query})", keys, compiler.origins)
+        except LevadaError:
+            # The statement that follows meets the same fault, and finds its step.
+            return None

@@ -1,0 +1,114 @@
+"""The embedded engine's quicker ways give the same rows as the plain ones."""
+
+import pytest
+
+from levada.engines.embedded.database import Database
+from tests.pipelines import OUT, document, error_of, rows_in, rows_of, source, succeed, unordered, write_parquet
+
+
+@pytest.fixture
+def statements(monkeypatch):
+    seen, run = [], Database.run
+    monkeypatch.setattr(Database, "run", lambda self, text, *more: seen.append(text) or run(self, text, *more))
+    return seen
+
+
+def parquet(**columns):
+    return {"format": "parquet", "path": write_parquet("in.parquet", **columns), "ingestion_ts": False}
+
+
+def with_column(**columns):
+    return {"type": "with_column", "columns": columns}
+
+
+def where(condition):
+    return {"type": "filter", "condition": condition}
+
+
+RANK = "row_number() OVER (ORDER BY a)"
+LAYERS = {
+    "a filter guards a later column": ([where("a <> 0"), with_column(b="6 div a")], [(2, 3), (3, 2)]),
+    "a filter guards a later filter": ([where("a <> 0"), where("6 div a = 2")], [(3,)]),
+    "a computed filter guards": ([with_column(b="a + 0"), where("b <> 0"), with_column(b="6 div a")], [(2, 3), (3, 2)]),
+    "a window sees no later filter": ([with_column(b=RANK), where("a > 2")], [(3, 3)]),
+    "a window sees an earlier filter": ([with_column(b="a + 1"), where("b > 3"), with_column(b=RANK)], [(3, 1)]),
+    "a window reads a window": ([with_column(b=RANK, a="sum(b) OVER ()")], [(6, 1), (6, 2), (6, 3)]),
+    "a copy outlives its original": ([with_column(b="a", a="a * 2"), where("b = 3")], [(6, 3)]),
+    "a subquery tells its rows from the outer ones": (
+        [{"type": "sql", "query": "SELECT * FROM _df"}, with_column(b="(SELECT count(*) FROM _df d WHERE d.a < 3)")],
+        [(0, 2), (2, 2), (3, 2)],
+    ),
+}
+
+
+@pytest.mark.parametrize(("steps", "expected"), LAYERS.values(), ids=LAYERS)
+def test_fused_steps_keep_their_meaning(levada, steps, expected):
+    assert unordered(rows_of(levada, parquet(a=[0, 2, 3]), *steps)) == expected
+
+
+def test_a_failure_among_fused_steps_names_its_own(levada):
+    steps = [with_column(b="a + 1"), with_column(c="6 div a"), with_column(d="a - 1")]
+    assert "step 2" in error_of(levada, document(parquet(a=[0, 2]), *steps))
+
+
+def test_stacked_queries_are_one_select_when_they_are_independent(levada, statements):
+    steps = [{"type": "sql", "query": f"SELECT *, a + {at} AS n{at} FROM _df"} for at in range(30)]
+    assert rows_of(levada, parquet(a=[1]), *steps) == [(1, *range(1, 31))]
+    assert max(each.count("SELECT") for each in statements) < 8
+
+
+@pytest.mark.parametrize("by", [["k"], []])
+@pytest.mark.parametrize(
+    ("aggregate", "cells"), [("sum(n)", [3, None, 4]), ("count(n)", [2, 0, 1]), ("first(t)", ["b", None, "c"])]
+)
+def test_a_pivot_of_many_values(levada, by, aggregate, cells):
+    given = parquet(k=[7] * 5, p=[1, 1, 2, None, 99], n=[1, 2, None, 4, 5], t=[None, "b", None, "c", "d"])
+    pivot = {"column": "p", "values": [1, 2, None, *range(3, 20)]}
+    rows = rows_of(levada, given, {"type": "group_by", "by": by, "pivot": pivot, "agg": [aggregate]})
+    assert rows == [(*[7] * len(by), *cells, *[None] * 17)]
+
+
+KEYS = {
+    "twice, thrice and four times": [1, 2, 2, 63, 63, 63, 64, 64, 64, 64, *range(3, 20)],
+    "around zero and null": [None, 0, -1, None, -1, -64, -65, -65, 0, *range(1, 20)],
+    "a full block": [*range(64), *range(64)],
+    "the ends of bigint": [2**63 - 1, -(2**63), 2**63 - 1, 0],
+    "near the least bigint": [-(2**63), -(2**63) + 1, -(2**63)],
+    "only nulls among numbers": [None, None, 5],
+    "text": ["a", None, "", "a", None],
+}
+
+
+@pytest.mark.parametrize("keys", KEYS.values(), ids=KEYS)
+def test_repeats_are_deleted_in_place(levada, keys):
+    rows = rows_of(levada, parquet(k=keys, at=range(len(keys))), {"type": "drop_duplicates", "columns": ["k"]})
+    assert rows == [(key, keys.index(key)) for key in dict.fromkeys(keys)]
+
+
+@pytest.mark.parametrize(
+    ("before", "distinct", "deletes", "tables"),
+    [([], 10, 0, 0), ([], 30_000, 1, 1), ([with_column(at="at + 0 * rank() OVER (ORDER BY k)")], 10, 0, 1)],
+)
+def test_the_data_decides_how_duplicates_go(levada, statements, before, distinct, deletes, tables):
+    given = parquet(k=[at % distinct for at in range(30_100)], at=range(30_100))
+    rows = rows_of(levada, given, *before, {"type": "drop_duplicates", "columns": ["k"]})
+    assert sorted(key for key, _ in rows) == list(range(distinct)) and all(at % distinct == key for key, at in rows)
+    assert [sum(each.startswith(word) for each in statements) for word in ("DELETE", "CREATE")] == [deletes, tables]
+
+
+@pytest.mark.parametrize("before", [[], [with_column(at="at + 0 * rank() OVER (ORDER BY k)")]])
+def test_two_outputs_get_the_same_one_of_many_duplicates(levada, statements, before):
+    given = parquet(k=[at % 10 for at in range(30_000)], at=range(30_000))
+    steps = [*before, {"type": "drop_duplicates", "columns": ["k"]}]
+    succeed(levada, document(given, *steps, outputs=[OUT, OUT | {"path": "other"}]))
+    assert unordered(rows_in()) == unordered(rows_in("other")) and len(rows_in()) == 10
+    assert sum(each.count("DISTINCT ON") for each in statements) == 1
+
+
+def test_a_source_is_parsed_once_for_a_collect_and_a_later_branch(levada, statements):
+    steps = [where("n > 8"), {"type": "collect", "column": "k", "as": "best"}, where("k IN ({{best}})") | {"from": "a"}]
+    given = source("k,n\na,1\nb,2\na,9\n")
+    del given["ingestion_ts"]
+    succeed(levada, {"name": "test", "inputs": {"a": given}, "transformations": steps, "output": OUT})
+    assert unordered(rows_in()) == [("a", 1), ("a", 9)]
+    assert sum("in.csv" in each for each in statements) == 1
