@@ -8,7 +8,7 @@ import platform
 from benchmarks import tutorial
 from benchmarks.harness import compile_sources
 
-NAMES = ("tutorial", "spark", "steps", "planning")
+NAMES = ("tutorial", "spark", "steps", "planning", "memory")
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", default=NAMES, help=f"any of {', '.join(NAMES)}; by default, all")
 parser.add_argument("--rows", type=int, default=10_000_000)

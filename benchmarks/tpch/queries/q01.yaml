@@ -1,0 +1,19 @@
+name: q01
+description: Pricing summary report
+inputs:
+  lineitem: {format: parquet, path: lineitem.parquet}
+transformations:
+  - {type: filter, condition: "l_shipdate <= DATE '1998-12-01' - INTERVAL '90' DAY"}
+  - type: group_by
+    by: [l_returnflag, l_linestatus]
+    agg:
+      - sum(l_quantity) AS sum_qty
+      - sum(l_extendedprice) AS sum_base_price
+      - sum(l_extendedprice * (1 - l_discount)) AS sum_disc_price
+      - sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)) AS sum_charge
+      - avg(l_quantity) AS avg_qty
+      - avg(l_extendedprice) AS avg_price
+      - avg(l_discount) AS avg_disc
+      - count(*) AS count_order
+  - {type: sort, columns: [l_returnflag, l_linestatus]}
+output: {format: parquet, path: out}
