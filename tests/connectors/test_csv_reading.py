@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import os
 
 import pytest
 from hypothesis import given, settings
@@ -247,3 +248,50 @@ def test_what_the_csv_module_writes_is_read_back_by_both_parsers(levada, rows, e
         [("a", "b"), *rows]
     )
     assert rows_of(levada, source(text.getvalue(), options={"comment": "%"} if careful else {})) == rows
+
+
+_PLAIN, _FILLER = "id,name\n1,a\n", "2,b\n" * 300_000
+ENDINGS = {
+    "open": (_PLAIN + '5,"e\n6,f\n', False),
+    "open at the start of a line": (_PLAIN + '"5,e\n', False),
+    "open after a stray quote": (_PLAIN + '4,5" pipe\n5,"""e"" f\n', False),
+    "open far from the end": (_PLAIN + '5,"e\n' + _FILLER, False),
+    "open as the last byte": (_PLAIN + '5,"', False),
+    "closed after a separator": (_PLAIN + '5,"e,"\n', True),
+    "closed after a line break": (_PLAIN + '5,"e\n"', True),
+    "empty text": (_PLAIN + '5,""\n', True),
+}
+
+
+@pytest.mark.embedded_only
+@pytest.mark.parametrize(("content", "is_whole"), ENDINGS.values(), ids=ENDINGS.keys())
+def test_the_last_quote_of_one_file_among_many(levada, content, is_whole):
+    for number in range(2 * os.cpu_count() + 2):
+        write(f"in/{number}.csv", content if number == 1 else _PLAIN)
+    result = levada.run(document({"format": "csv", "path": "in"}, {"type": "filter", "condition": "id = 5"}))
+    if is_whole:
+        assert result.rows_written == 1
+    else:
+        assert "in/1.csv:" in result.error and "quote is not closed" in result.error
+
+
+@pytest.mark.embedded_only
+def test_a_glob_passes_over_hidden_folders_unless_it_names_them(levada):
+    write("in/a/x.csv", "n\n1\n"), write("in/_temporary/x.csv", "n\n2\n")
+    found = [rows_of(levada, {"format": "csv", "path": each}) for each in ("in/**/*.csv", "in/_temporary/*.csv")]
+    assert [[row[0] for row in rows] for rows in found] == [[1], [2]]
+
+
+BAD_SOURCES = {
+    "a name that is not UTF-8": ("in/\udce9.csv", {}, "is not UTF-8"),
+    "a basePath elsewhere": ("in/p=1/a.csv", {"options": {"basePath": "i"}}, "is not below basePath"),
+    "a repeated partition": ("in/p=1/P=2/a.csv", {}, "one column twice"),
+    "a repeated declaration": ("in/a.csv", {"schema": "id int, ID string"}, 'declares "id" twice'),
+}
+
+
+@pytest.mark.embedded_only
+@pytest.mark.parametrize(("file", "fields", "message"), BAD_SOURCES.values(), ids=BAD_SOURCES.keys())
+def test_a_source_that_cannot_be_meant(levada, file, fields, message):
+    write(file, _PLAIN)
+    assert message in error_of(levada, document({"format": "csv", "path": "in", **fields}))

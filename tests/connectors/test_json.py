@@ -74,6 +74,10 @@ def test_keys_that_differ_only_in_case_are_refused(levada):
     assert '["A", "a"]' in error_of(levada, document(lines('{"a":1,"A":2}\n')))
 
 
+def test_a_file_without_one_sound_record_names_its_first_line(levada):
+    assert "in.json:1: the line is not valid JSON" in error_of(levada, document(lines('// notes\n[\n{"a":\n1}]\n')))
+
+
 def test_an_empty_file_is_an_error(levada):
     assert "empty" in error_of(levada, document(lines("")))
 
@@ -85,3 +89,9 @@ def test_an_empty_file_is_an_error(levada):
 def test_microseconds_are_written(levada, file_format, text):
     succeed(levada, document("t\n2026-01-01 00:00:00.123456\n", output={"format": file_format, "path": "out"}))
     assert [content.decode() for name, content in files_under("out").items() if name.startswith("part-")] == [text]
+
+
+def test_a_declared_decimal_keeps_the_digits_that_a_double_would_lose(levada):
+    text = '{"a":12345678901234567890.123,"n":[0.12345678901234567891],"s":"1.5 \\"2.5\\"","x":0.5}\n'
+    given = lines(text, schema="a decimal(30,3), n array<decimal(20,20)>")
+    assert rows_of(levada, given) == [("12345678901234567890.123", ["0.12345678901234567891"], '1.5 "2.5"', 0.5)]

@@ -40,7 +40,7 @@ LATE = {
     "one value joins the sample": (["2.5"], "double", 2.5, ["sample"] * 2),
     "a minus zero is no miss": (["-0"], "int", 0, ["sample"]),
     "a quote in the value": (["it's"], "string", "it's", ["sample"] * 2),
-    "a value that no message carries": (["né"], "string", "né", ["sample", "exact"]),
+    "unusual characters": (["né\0\x1e"], "string", "né\0\x1e", ["sample"] * 2),
     "earlier digits are not lost": (["9007199254740993", "0.5"], "decimal(17,1)", "0.5", ["sample"] * 3),
     "a third miss": (["3000000000", "0.5", "x"], "string", "x", ["sample"] * 3 + ["exact"]),
 }
@@ -80,10 +80,10 @@ def test_late_nested_json(levada, usual, late, kind):
 def test_line_breaks_that_mislead_the_parallel_parser(levada, readings):
     text = io.StringIO()
     body = 'and so, he said "no".\n' * 450
-    csv.writer(text, lineterminator="\n").writerows([("id", "body"), *((at, body) for at in range(1600))])
+    csv.writer(text, lineterminator="\n").writerows([("id", "body"), *((at, body) for at in range(900))])
     counted = {"type": "sql", "query": "SELECT count(DISTINCT id), min(length(body)), max(length(body)) FROM _df"}
-    assert rows_of(levada, text.getvalue(), counted) == [(1600, len(body), len(body))]
-    assert "by record" not in readings
+    assert rows_of(levada, text.getvalue(), counted) == [(900, len(body), len(body))]
+    assert readings == ["sample"]  # The first attempt ends while the source is opened.
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -151,6 +151,7 @@ TEXT_HEADERS = {
     "lines": ("h\na\n\nb\n", {}),
     "an empty header": ("\na\n\nb", {}),
     "mixed line endings": ("h\r\na\n\r\nb\r", {}),
+    "DOS lines": ("h\r\na\r\n\r\nb", {"lineSep": "\r\n"}),
     "a separator of its own": ("h|a||b|", {"lineSep": "|"}),
 }
 
@@ -158,3 +159,31 @@ TEXT_HEADERS = {
 @pytest.mark.parametrize(("content", "options"), TEXT_HEADERS.values(), ids=TEXT_HEADERS.keys())
 def test_the_header_of_a_text_file(levada, content, options):
     assert rows_of(levada, source(content, "in.txt", options=options | {"header": True})) == [("a",), ("",), ("b",)]
+
+
+@pytest.mark.parametrize(("ending", "stray"), [("\n", "\r"), ("\r\n", "\n"), ("\r\n", "\r")])
+def test_another_line_ending_than_the_stated_one_is_data(levada, ending, stray):
+    given = source(f"a{stray}b{ending}c{ending}", "in.txt", options={"lineSep": ending})
+    assert rows_of(levada, given) == [(f"a{stray}b",), ("c",)]
+
+
+def test_each_of_many_files_gets_its_own_values(levada, monkeypatch):
+    monkeypatch.setattr("levada.connectors.files.listing._LONGEST_LOOKUP", 2)
+    for number in range(7):
+        write(f"in/p={number}/it's.csv", f"n\n{number}\n")
+    rows = sorted(rows_of(levada, {"format": "csv", "path": "in", "file_column": "file", "ordinal": "at"}))
+    assert [row[:3] for row in rows] == [(n, n, str(Path(f"in/p={n}/it's.csv").absolute())) for n in range(7)]
+    assert sorted(rows, key=lambda row: row[3]) == rows
+
+
+def test_long_partition_values(levada):
+    values, output = ["日" * 59, "x" * 240, "\x01" + "y" * 90, "é ?" * 30], OUT | {"partition_by": ["p"]}
+    succeed(levada, document("n,p\n" + "".join(f"1,{each}\n" for each in values), output=output))
+    succeed(levada, document({"format": "parquet", "path": "out"}, output={"format": "parquet", "path": "copy"}))
+    assert sorted(each[1] for each in rows_in("copy")) == sorted(values)
+    assert '"p" is too long for a folder name' in error_of(levada, document(f"n,p\n1,{'x' * 300}\n", output=output))
+
+
+def test_a_column_that_hides_duckdbs_own_is_refused(levada):
+    given = {"format": "parquet", "path": write_parquet("in.parquet", file_index=[5]), "file_column": "origin"}
+    assert '"file_index"' in error_of(Levada(engine="embedded"), document(given))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -138,7 +139,9 @@ class Source(Tagged, kw_only=True):
         self.incremental = None if self.incremental == "false" else self.incremental
         if self.optional and not self.schema:
             raise self.refuse('an optional source needs a "schema", for when there are no files to take it from')
-        self.declared()
+        names = Counter(each.name.lower() for each in self.declared())
+        if repeated := [name for name, count in names.items() if count > 1]:
+            raise self.refuse(f'the schema declares "{repeated[0]}" twice')
 
     @property
     def incremental_settings(self) -> Incremental:

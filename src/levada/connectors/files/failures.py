@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from levada.connectors.tables import LateValueError
 from levada.errors import GuessMissedError, LevadaError, Location
 from levada.sql import types
@@ -18,9 +20,7 @@ class UntidyFileError(LevadaError):
 
 
 def late_value(place: str, text: Expr) -> Expr:
-    """Only a short, printable value is passed on, since nothing else is sure to come through DuckDB's message."""
-    passed_on = native("regexp_extract($0, '^[ -~]{1,200}$$')", types.STRING, text)
-    return fail(f"{_LATE_MARK}{place}{_LATE_MARK}", passed_on, _LATE_MARK)
+    return fail(f"{_LATE_MARK}{place}{_LATE_MARK}", native("hex($0)", types.STRING, text))
 
 
 def bad_record(file: Expr, line: Expr, reason: Expr, raw: Expr) -> Expr:
@@ -28,9 +28,8 @@ def bad_record(file: Expr, line: Expr, reason: Expr, raw: Expr) -> Expr:
 
 
 def guard_failure(message: str, origin: Location | None) -> LevadaError:
-    if message.startswith(_LATE_MARK) and message.count(_LATE_MARK) > 2:
-        _, place, text, _ = message.split(_LATE_MARK, 3)
-        return LateValueError(GUESS_MISSED, origin).at(place, text) if text else GuessMissedError(GUESS_MISSED, origin)
+    if late := re.fullmatch(f"{_LATE_MARK}([\\w-]+){_LATE_MARK}((?:[0-9A-F]{{2}})+)", message):
+        return LateValueError(GUESS_MISSED, origin).at(late[1], bytes.fromhex(late[2]).decode(errors="replace"))
     if message == GUESS_MISSED:
         return GuessMissedError(message, origin)
     if message == UNLOCATED_FLAW:

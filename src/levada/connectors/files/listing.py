@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import glob
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,8 @@ from levada.sql.printing.duckdb_text import quote_text
 FILE_SPARK_OPTIONS = frozenset(
     {"modifiedbefore", "modifiedafter", "ignorecorruptfiles", "ignoremissingfiles", "timezone"}
 )
+_LONGEST_LOOKUP = 256
+"""DuckDB copies a list for each batch of rows that looks into it, and every file is a batch at least."""
 _GLOB_MARK = re.compile(r"[*?[]")
 
 
@@ -73,9 +76,25 @@ def is_part(file: str) -> bool:
     return file.startswith("part-", file.rfind("/") + 1)
 
 
+def constant_list(values: Sequence[str | int | None], storage: str = "VARCHAR") -> str:
+    """DuckDB takes a long list far sooner from one piece of JSON than from as many literals."""
+    if len(values) == 1 and isinstance(values[0], str):
+        return f"[{quote_text(values[0])}]"
+    return f"from_json({quote_text(json.dumps(values, ensure_ascii=False))}, '[\"{storage}\"]')"
+
+
+def by_file(values: Sequence[str | int | None], storage: str = "VARCHAR", first: int = 0) -> str:
+    """SQL for the value of a row's file, over a reader that offers `file_index`."""
+    if len(values) <= _LONGEST_LOOKUP:
+        return f"{constant_list(values, storage)}[CAST(file_index AS BIGINT) - {first} + 1]"
+    half = len(values) // 2
+    earlier, later = by_file(values[:half], storage, first), by_file(values[half:], storage, first + half)
+    return f"CASE WHEN file_index < {first + half} THEN {earlier} ELSE {later} END"
+
+
 def file_list(files: Sequence[str]) -> str:
     """A DuckDB list of exactly these files, whatever glob characters their names hold."""
-    return f"[{', '.join(quote_text(glob.escape(each) if _GLOB_MARK.search(each) else each) for each in files)}]"
+    return constant_list([glob.escape(each) if _GLOB_MARK.search(each) else each for each in files])
 
 
 def shown(path: str) -> str:
@@ -114,7 +133,12 @@ def find_files(paths: Sequence[str], options: FileOptions, optional: bool = Fals
                 raise NoFilesError(f"there are no data files in {path}", hint=" ".join(notes))
             bases |= found
     if options.base_path:
-        bases = dict.fromkeys(bases, full_path(options.base_path))
+        base = full_path(options.base_path)
+        if outside := next((each for each in bases if not each.startswith(base.rstrip("/") + "/")), None):
+            raise LevadaError(f"{shown(outside)} is not below basePath", place_of(options.base_path))
+        bases = dict.fromkeys(bases, base)
+    if garbled := next((each for each in bases if not each.isascii() and re.search("[\udc80-\udcff]", each)), None):
+        raise LevadaError(f"the name of {os.fsencode(shown(garbled))!r} is not UTF-8", hint="Rename the file.")
     return Listing(list(bases), {} if options.recursive_file_lookup else _partitions(bases), notes)
 
 
@@ -139,7 +163,9 @@ def local_matches(path: str) -> list[str]:
     # The working directory's own name is no pattern.
     pattern = absolute.replace(os.getcwd(), glob.escape(os.getcwd()), 1)
     found = sorted({match for each in alternatives(pattern) for match in glob.glob(each, recursive=True)})
-    if found := [each for each in found if _may_be_data(os.path.basename(each))]:
+    named = set(absolute.split("/")[:-1]).union(*(each.split("/")[:-1] for each in alternatives(pattern)))
+    # A hidden folder is read only if the pattern spells its name out.
+    if found := [each for each in found if all(map(_may_be_data, set(each.split("/")) - named))]:
         return found
     folder, name = os.path.split(absolute)
     hint = suggestion(name, os.listdir(folder)) if os.path.isdir(folder) else "That folder does not exist."
@@ -195,6 +221,8 @@ def _partitions(bases: dict[str, str]) -> dict[str, list[str | None]]:
     for file, base in bases.items():
         pairs = [each.partition("=") for each in file[len(base) :].split("/")[:-1] if "=" in each]
         names = [unescape_partition(name) for name, _, _ in pairs]
+        if columns is None and len(set(map(str.lower, names))) < len(names):
+            raise LevadaError(f"{shown(file)} is partitioned by one column twice")
         columns = {name: [] for name in names} if columns is None else columns
         if [each.lower() for each in names] != [each.lower() for each in columns]:
             raise LevadaError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from levada.connectors.base import Source
-from levada.connectors.files.listing import url_of
+from levada.connectors.files.listing import by_file, url_of
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.nodes import Node
@@ -13,7 +13,7 @@ from levada.spec import place_of
 from levada.sql import types
 from levada.sql.expressions import Call, Column
 from levada.sql.forms import native
-from levada.sql.printing.duckdb_text import column_name, quote_text
+from levada.sql.printing.duckdb_text import column_name
 from levada.sql.types import Field
 
 _MOST_ROWS_PER_FILE = 2**40
@@ -44,14 +44,14 @@ class Places:
 
     def outputs(self, wanted: Sequence[Column], files: Sequence[str], starts: dict[str, int], row: str) -> list[str]:
         """Select-list items for a reader of `files` that offers `file_index`. `row` increases within each file."""
-        outputs, position = [], "[CAST(file_index AS BIGINT) + 1]"
+        outputs = []
         for column in filter(wanted.__contains__, self.columns):
             if column.type == types.STRING:
-                value = f"[{', '.join(map(quote_text, files))}]{position}"
+                value = by_file(files)
             elif len(starts) == 1:
                 value = f"CAST({row} AS BIGINT)"
             else:
-                value = f"CAST([{', '.join(str(starts[each]) for each in files)}]{position} AS BIGINT) + {row}"
+                value = f"{by_file([starts[each] for each in files], 'BIGINT')} + {row}"
             outputs.append(f"{value} AS {column_name(column)}")
         return outputs
 

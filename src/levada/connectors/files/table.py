@@ -15,7 +15,7 @@ from msgspec import Struct, structs
 from levada.connectors.base import Source
 from levada.connectors.files import pruning
 from levada.connectors.files.failures import GUESS_MISSED, UNLOCATED_FLAW, UntidyFileError, bad_record, late_value
-from levada.connectors.files.listing import FileOptions, Listing, list_files, url_of
+from levada.connectors.files.listing import FileOptions, Listing, by_file, constant_list, list_files, url_of
 from levada.connectors.files.places import Places
 from levada.connectors.object_store.session import current
 from levada.connectors.tables import REJECT_FIELDS, Reading, Table
@@ -88,7 +88,7 @@ class FileTable(Table):
             outputs = [f"{text} AS {column_name(each)}" for text, each in zip(texts, stored, strict=True)]
             for column in filter(self._partition_columns.__contains__, wanted):
                 values = self.listing.partitions[column.name][start : start + len(files)]
-                outputs.append(f"{_text_list(values)}[CAST(file_index AS BIGINT) + 1] AS {column_name(column)}")
+                outputs.append(f"{by_file(values)} AS {column_name(column)}")
             if self._places.columns:
                 outputs += self._places.outputs(wanted, list(map(url_of, files)), starts, self.row_place)
             selects.append(f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {source}")
@@ -266,12 +266,8 @@ def unconvertible(name: str, raw: Expr, value: Expr, target: DataType | None = N
     return native(template, types.STRING, value, raw, f'column "{name}": "', f'" is not a valid {target or value.type}')
 
 
-def _text_list(values: Sequence[str | None]) -> str:
-    return f"CAST([{', '.join('NULL' if each is None else quote_text(each) for each in values)}] AS VARCHAR[])"
-
-
 def _distinct(texts: Sequence[str | None], column: Column) -> str:
-    return f"SELECT unnest({_text_list(list(set(texts)))}) AS {column_name(column)}"
+    return f"SELECT unnest({constant_list(list(set(texts)))}) AS {column_name(column)}"
 
 
 def refuse_rejects(source: Source) -> None:

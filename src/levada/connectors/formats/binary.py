@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar
 from msgspec import field
 
 from levada.connectors.base import SOURCES, Source
-from levada.connectors.files.listing import FileOptions, file_list, shown, url_of
+from levada.connectors.files.listing import FileOptions, by_file, file_list, shown, url_of
 from levada.connectors.files.table import FileTable, refuse_rejects
 from levada.connectors.schemas.stored_types import as_declared
 from levada.connectors.tables import Reading, Table
@@ -17,7 +17,6 @@ from levada.connectors.text import records
 from levada.errors import LevadaError, Location
 from levada.sql import types
 from levada.sql.expressions import Column
-from levada.sql.printing.duckdb_text import quote_text
 
 MOST_BYTES = 2**31 - 1
 _COLUMNS = {"path": types.STRING, "modificationTime": types.TIMESTAMP, "length": types.BIGINT, "content": types.BINARY}
@@ -53,16 +52,12 @@ class BinaryTable(FileTable):
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
         statuses = [self._status[each] for each in files]
         paths = [url_of(each) if url_of(each) != each else f"file:{each}" for each in files]
-        lists = {
-            "path": map(quote_text, paths),
-            "millis": (str(each.st_mtime_ns // 10**6) for each in statuses),
-            "length": (str(each.st_size) for each in statuses),
-        }
-        at = {name: f"[{', '.join(values)}][CAST(file_index AS BIGINT) + 1]" for name, values in lists.items()}
+        length = by_file([each.st_size for each in statuses], "BIGINT")
+        millis = by_file([each.st_mtime_ns // 10**6 for each in statuses], "BIGINT")
         values = {
-            "path": at["path"],
-            "modificationTime": f"CAST(epoch_ms({at['millis']}) AS {types.TIMESTAMP.storage})",
-            "length": f"CAST({at['length']} AS BIGINT)",
+            "path": by_file(paths),
+            "modificationTime": f"CAST(epoch_ms({millis}) AS {types.TIMESTAMP.storage})",
+            "length": length,
             "content": "content",
         }
         if not any(each.name == "content" for each in wanted):
@@ -71,4 +66,4 @@ class BinaryTable(FileTable):
             raise LevadaError("a file's content may have 2 GiB at most", Location(shown(large[0])))
         else:
             rows = f"read_blob({file_list(files)})"
-        return [values[each.name] for each in wanted], f"{rows} WHERE {at['length']} > 0"
+        return [values[each.name] for each in wanted], f"{rows} WHERE {length} > 0"

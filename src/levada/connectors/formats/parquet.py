@@ -117,8 +117,9 @@ class ParquetTable(FileTable):
         found = footers(self.files)
         self._layouts, self._rows = _layouts(found), sum(each.rows for each in found.values())
         columns = [Column(each.type, each.name) for each in merged(self._layouts)]
-        if self.listing.partitions and any(each.name.lower() == "file_index" for each in columns):
-            raise UnsupportedError('the embedded engine cannot read partitions of files with a column "file_index"')
+        tells_files_apart = self.listing.partitions or source.file_column or (source.ordinal and len(self.files) > 1)
+        if tells_files_apart and any(each.name.lower() == "file_index" for each in columns):
+            raise UnsupportedError('the embedded engine cannot tell apart files that have a column "file_index"')
         if not any(each.name.lower() == "file_row_number" for each in columns):
             self.row_place = "file_row_number"
         self.finish([as_declared(each, self.declared.get(each.name.lower())) for each in columns])

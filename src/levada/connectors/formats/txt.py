@@ -52,11 +52,22 @@ class _TextTable(TextTable):
         super().__init__(source, source.options, reading)
         self.options = source.options
         self.settle_encoding(self.options, self.options.encoding)
-        self._is_whole = bool(self.options.wholetext or self.options.line_sep)
+        self._is_whole = self.options.wholetext or not self._has_usual_lines()
         self.streams_archives = not self._is_whole
         self.by_record &= not self._is_whole
         self.has_careful_mode = not (self.by_record or self._is_whole)
         self.finish([Conversion("value", Column(types.STRING, "value"))])
+
+    def _has_usual_lines(self) -> bool:
+        """Whether splitting at any line ending gives the same rows, so that no file need be held in memory."""
+        if not (ending := self.options.line_sep):
+            return True
+        if ending not in ("\n", "\r\n") or self.encoding.startswith(("utf-16", "utf-32")) or self.reading.unchecked:
+            return False
+        blocks = (block for file in self.files for block in records.whole_lines(file))
+        if ending == "\n":
+            return not any(b"\r" in each for each in blocks)
+        return all(each.count(b"\r") == each.count(b"\n") == each.count(b"\r\n") for each in blocks)
 
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
         extras = {self.file: "file", self.line: "line", self.flaw: "CAST(NULL AS VARCHAR)"}
@@ -71,7 +82,9 @@ class _TextTable(TextTable):
             return f"(SELECT file_index, content AS raw FROM {texts})"
         split = f"SELECT file_index, string_split(content, {quote_text(self.options.line_sep or '')}) AS parts"
         rows = f"parts[{skipped + 1}:len(parts) - (parts[-1] = '')::INT]"
-        return f"(SELECT file_index, unnest({rows}) AS raw FROM ({split} FROM {texts}))"
+        # DuckDB would slice the list again for each batch that `unnest` gives.
+        sliced = f"SELECT file_index, {rows} AS kept FROM ({split} FROM {texts})"
+        return f"(SELECT file_index, unnest(kept) AS raw FROM ({sliced}))"
 
 
 class TextFileOptions(TextWriteOptions, kw_only=True):

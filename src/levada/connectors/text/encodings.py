@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import collections
 import itertools
-from collections.abc import Iterator
 
 from levada.connectors.text import records
 
@@ -19,12 +18,6 @@ _USUAL = (
 )
 _NO_EVIDENCE = 0.005
 """What chardet scores when all it has is a stray é or £."""
-
-
-def _whole_lines(path: str) -> Iterator[bytes]:
-    with records.reported(path), records.open_bytes(path) as file:
-        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
-            yield block
 
 
 def is_utf8(path: str) -> bool:
@@ -52,7 +45,9 @@ def encoding_of(path: str) -> str:
         return found if found.startswith("utf") else UTF8
     if head.startswith(codecs.BOM_UTF8) or is_utf8(path):
         return UTF8
-    every_line = itertools.chain.from_iterable(each.splitlines() for each in _whole_lines(path) if not each.isascii())
+    every_line = itertools.chain.from_iterable(
+        each.splitlines() for each in records.whole_lines(path) if not each.isascii()
+    )
     lines = list(itertools.islice(itertools.filterfalse(bytes.isascii, every_line), _EVIDENCE_LINES))
     # No one encoding reads a file that is partly UTF-8. A legacy line passes for it only by rare chance.
     passing = sum(each.decode(errors="ignore").encode() == each for each in lines)

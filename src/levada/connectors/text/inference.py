@@ -167,12 +167,17 @@ def _shape_sql(value: Column, formats: Formats) -> str:
 
 
 def survey(
-    connection: Connection, relation: str, columns: Sequence[Column], formats: Formats
+    connection: Connection, relation: str, columns: Sequence[Column], formats: Formats, is_sample: bool = False
 ) -> tuple[list[Guess], int]:
     """The type of each text column of `relation`, and its number of rows."""
     value = Column(types.STRING, "value")
     text, names, positions = column_name(value), list(map(column_name, columns)), f"unnest(range({len(columns)}))"
     values = f"SELECT unnest([{', '.join(names)}]) AS {text}, {positions} AS position FROM ({relation})"
+    if is_sample:
+        # A sample fits in memory, where whole columns are turned on their side sooner.
+        lists = f"SELECT [{', '.join(f'list({each})' for each in names)}] AS lists FROM ({relation})"
+        turned = f"SELECT unnest(lists) AS list, {positions} AS position FROM ({lists})"
+        values = f"SELECT unnest(list) AS {text}, position FROM ({turned})"
     # Digits are counted as in a plain number, since nothing else becomes a decimal.
     whole, fraction = f"if(point > 0, point - 1, strlen({text})) - ({text} < '.')::INT", f"strlen({text}) - point"
     rows = connection.execute(

@@ -62,6 +62,13 @@ def byte_blocks(path: str) -> Iterator[bytes]:
             yield block
 
 
+def whole_lines(path: str) -> Iterator[bytes]:
+    """As `byte_blocks`, but each ends with a line, unless that is longer than a block."""
+    with reported(path), open_bytes(path) as file:
+        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+            yield block
+
+
 def first_bytes(path: str, count: int) -> bytes:
     with reported(path), open_bytes(path) as file:
         return file.read(count)
@@ -112,11 +119,6 @@ def blocks(path: str, encoding: str, record: str = LINE, size: int = _BLOCK_BYTE
             Location(shown(path), line + _line_count(text) + before),
             'Name the file\'s encoding in the options, such as "encoding": "windows-1252".',
         ) from None
-
-
-def has_whole_records(path: str, encoding: str, record: str) -> bool:
-    """Whether every quote is closed."""
-    return all(re.fullmatch(record, block[0]) for _, block in blocks(path, encoding, record))
 
 
 def _first_line(text: str, place: Location) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import os
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -17,11 +18,14 @@ from levada.portable.publishing.datasets import DEFAULT_PARTITION, escape_partit
 from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Call, Column, Expr, columns_in, walk
-from levada.sql.forms import native, references
+from levada.sql.forms import fail, native, references
 from levada.sql.printing.duckdb_text import Printer, column_name, quote_text
 from levada.sql.types import quote_identifier
 
 _MAX_NAME_BYTES = 255
+_ROW_GROUP_BYTES = 128 * 2**20
+_SHORT_LABEL, _LONGEST_PACKED = 80, 177
+"""In bytes: what fits a name at three characters each, and in base64."""
 
 
 class Copy:
@@ -41,8 +45,7 @@ class Copy:
         split = len(rows.columns) - len(destination.partition_by)
         self._partitions = rows.columns[split:]
         stored = destination.stored(rows.columns[:split])
-        # DuckDB spells whole numbers as Spark does.
-        keys: list[Expr] = [each if each.type.is_integral else cast(each, types.STRING) for each in self._partitions]
+        keys = list(map(_label, self._partitions))
         if not destination.options.single_file:
             keys += _file_numbers(rows, self._partitions, destination.options.max_records_per_file)
         self._keys = [f"levada_key_{at}" for at in range(len(keys))]
@@ -57,8 +60,9 @@ class Copy:
         pairs = zip(self.node.columns, self._names, strict=True)
         select = ", ".join(f"{column_name(each)} AS {quote_identifier(name)}" for each, name in pairs)
         options = f"{self._destination.copy_options()}, RETURN_FILES true"
-        if self._row_group_rows and "FORMAT parquet" in options:
-            options += f", ROW_GROUP_SIZE {self._row_group_rows}"
+        if "FORMAT parquet" in options and "ROW_GROUP_SIZE" not in options:
+            options += f", ROW_GROUP_SIZE {self._row_group_rows}" if self._row_group_rows else ""
+            options += f", ROW_GROUP_SIZE_BYTES {_ROW_GROUP_BYTES}"
         if not self._keys:
             target = f"{self._folder}/.raw/data"
             return f"COPY (SELECT {select} FROM ({query})) TO {quote_text(target)} ({options}, USE_TMP_FILE false)"
@@ -98,10 +102,31 @@ class Copy:
             counts[folder] += 1
 
 
+def _label(column: Column) -> Expr:
+    """DuckDB names a folder with three characters for each unusual byte, so a long value goes in base64."""
+    if column.type.is_integral:
+        return column
+    if column.type != types.STRING:
+        return cast(column, types.STRING)
+    packed = "chr(1) || rtrim(translate(to_base64(encode($0)), '+/', '-_'), '=')"
+    template = (
+        f"CASE WHEN $0 IS NULL OR strlen($0) <= {_SHORT_LABEL} THEN $0"
+        f" WHEN strlen(url_encode($0)) <= {_SHORT_LABEL * 3} AND NOT starts_with($0, chr(1)) THEN $0"
+        f" WHEN strlen($0) <= {_LONGEST_PACKED} THEN {packed} ELSE $1 END"
+    )
+    return native(template, types.STRING, column, fail(_too_long(column), native("left($0, 60)", types.STRING, column)))
+
+
+def _too_long(column: Column) -> str:
+    return f'a value of "{column.name}" is too long for a folder name: '
+
+
 def _folder_name(column: Column, label: str) -> str:
+    if label.startswith("\x01") and len(label) > _SHORT_LABEL:
+        label = binascii.a2b_base64(label[1:].replace("-", "+").replace("_", "/") + "==").decode()
     name = f"{escape_partition(column.name)}={escape_partition(label) or DEFAULT_PARTITION}"
     if len(name.encode()) > _MAX_NAME_BYTES:
-        raise LevadaError(f'a value of "{column.name}" is too long for a folder name: {label[:60]}...')
+        raise LevadaError(_too_long(column) + label[:60])
     return name
 
 

@@ -93,7 +93,7 @@ class CsvTyping:
         columns, table, decimal = list(dict.fromkeys([*typed, *unnamed])), self._table, self._options.decimal
 
         def ask(connection: Connection, relation: str) -> int:
-            found, rows = inference.survey(connection, relation, columns, table.formats)
+            found, rows = inference.survey(connection, relation, columns, table.formats, is_sample=not exactly)
             self._guesses.update(zip(columns, found, strict=True))
             guesses = {each: self._guesses[each] for each in typed if not self._guesses[each].shapes & Shape.TEXT}
             is_local = self._has_semicolons or decimal or any(each.shapes & Shape.LOCAL for each in guesses.values())

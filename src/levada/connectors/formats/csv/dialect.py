@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -99,7 +100,20 @@ class Dialect(Struct, frozen=True, dict=True):
         unquoted = f"WHEN {self.is_quoted_sql(field)} THEN {inside} " if self.quote else ""
         return f"CASE {unquoted}WHEN {field} <> '' THEN {field} END"
 
-    def may_be_broken_sql(self, raw: str) -> str:
+    def flaw_sql(self, columns: Sequence[str], least: int, advice: str) -> str:
+        """What is wrong with the record `raw`, which has these `fields` and needs `least` of them, or null."""
+        names, width = f"[{', '.join(map(quote_text, columns))}]", len(columns)
+        broken = f"list_position(list_transform(fields, lambda f: {self._is_broken_sql('f', 'raw')}), true)"
+        counted = f"concat('the record has ', len(fields), ' field(s) where {width} are expected; ')"
+        return f"""CASE
+            WHEN CASE WHEN {self._may_be_broken_sql("raw")} THEN {broken} END IS NOT NULL
+                THEN concat('column "', coalesce({names}[{broken}], {broken}::VARCHAR), '": a quote is not closed')
+            WHEN len(fields) > {width} AND array_to_string(fields[{width + 1}:], '') <> ''
+                THEN concat({counted}, 'there is more after column "', {names}[{width}], '"{advice}')
+            WHEN len(fields) < {least}
+                THEN concat({counted}, 'column "', {names}[len(fields) + 1], '" is missing') END"""
+
+    def _may_be_broken_sql(self, raw: str) -> str:
         """One test of the whole record, which clears most of them."""
         if not self.quote:
             return "false"
@@ -108,7 +122,7 @@ class Dialect(Struct, frozen=True, dict=True):
         sound = quote_text(f"{field}(?:{separator}{field})*")
         return f"contains({raw}, {quote_text(self.quote)}) AND NOT regexp_full_match({raw}, {sound})"
 
-    def is_broken_sql(self, field: str, raw: str) -> str:
+    def _is_broken_sql(self, field: str, raw: str) -> str:
         """A field that opens a quote and does not close it. Text after a closing quote is kept as written."""
         if not self.quote:
             return "false"

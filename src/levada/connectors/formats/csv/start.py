@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from levada.connectors.formats.csv.dialect import Dialect
 from levada.connectors.text import records
@@ -15,6 +15,19 @@ from levada.connectors.text import records
 USUAL_SEPARATORS = ",;\t|"
 _MOST_RECORDS = 50
 _VALUE = re.compile(r"[-+(]?[$€£]?\.?\d[\d.,:/ T+-]*[%)Z]?|(?i:true|false)")
+
+
+class Start(Struct, frozen=True):
+    """How a file's table begins."""
+
+    names: tuple[str, ...]
+    line: int
+    data_line: int
+    is_one_line: bool
+    encoding: str
+    has_title: bool
+    is_spaced: bool
+    ends_unnamed: bool
 
 
 class Row:

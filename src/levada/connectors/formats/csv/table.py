@@ -5,18 +5,16 @@ from __future__ import annotations
 import collections
 import os
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
-
-from levada.connectors.files.failures import UNLOCATED_FLAW
+from levada.connectors.files.failures import UNLOCATED_FLAW, UntidyFileError
 from levada.connectors.files.listing import is_part, shown
 from levada.connectors.formats.csv import oddities
 from levada.connectors.formats.csv.column_types import CsvTyping
 from levada.connectors.formats.csv.dialect import Dialect
-from levada.connectors.formats.csv.start import Head, Row, usual_separator
+from levada.connectors.formats.csv.open_quotes import ends_inside_quotes
+from levada.connectors.formats.csv.start import Head, Row, Start, usual_separator
 from levada.connectors.tables import Reading
 from levada.connectors.text import records
 from levada.connectors.text.encodings import UTF8, encoding_of, is_utf8, starts_as_utf8
@@ -37,19 +35,6 @@ if TYPE_CHECKING:
 MAX_COLUMNS = 20_000
 
 
-class _Start(Struct, frozen=True):
-    """How a file's table begins."""
-
-    names: tuple[str, ...]
-    line: int
-    data_line: int
-    is_one_line: bool
-    encoding: str
-    has_title: bool
-    is_spaced: bool
-    ends_unnamed: bool
-
-
 class CsvTable(TextTable):
     def __init__(self, source: CsvSource, reading: Reading) -> None:
         self.csv_source, self.options = source, source.options
@@ -59,6 +44,7 @@ class CsvTable(TextTable):
         self._drop_empty_parts()
         self._finds_title = options.recognise and options.header and options.skip_lines is None
         self._may_trim = options.recognise and "ignoreLeadingWhiteSpace" not in options.as_written()
+        self._closed: set[str] = set()
         self._spools: dict[str, records.Spool] = {}
         self.dialect = Dialect(
             options.separator or ",", options.quote.strip("\0"), options.escape, options.comment or ""
@@ -113,7 +99,7 @@ class CsvTable(TextTable):
             return read(UTF8)
         return read(encoding_of(file))
 
-    def _start(self, head: Head) -> _Start:
+    def _start(self, head: Head) -> Start:
         title_rows = head.title_rows if self._finds_title else 0
         rows = head.first if head.starts_plainly else head.rows[title_rows:]
         file, line, record, fields = head.file, rows[0].line, rows[0].record, rows[0].fields
@@ -132,7 +118,7 @@ class CsvTable(TextTable):
         self._first_rows = self._first_rows or table
         self._refuse_odd_start(file, table)
         last = table[:above][-1] if above else None
-        return _Start(
+        return Start(
             tuple(names),
             line,
             data_line=last.line + max(last.record.count("\n"), 1) if last else line,
@@ -181,14 +167,7 @@ class CsvTable(TextTable):
         return list(dict.fromkeys(found))
 
     def _is_tidy(self) -> bool:
-        if not (self.dialect.is_standard and all(each.is_one_line for each in self.starts.values())):
-            return False
-        if not self.reading.in_sequence:
-            return True
-        # On one thread DuckDB does not report a quote that is still open at the end of the file.
-        with suppress(records.EncodingError):
-            return all(records.has_whole_records(f, s.encoding, self.dialect.record) for f, s in self.starts.items())
-        return False
+        return self.dialect.is_standard and all(each.is_one_line for each in self.starts.values())
 
     def cut(self, file: str) -> Cut:
         start = self.starts[file]
@@ -267,7 +246,7 @@ class CsvTable(TextTable):
 
         return list(map(text, wanted)), self._by_record(files, start) if self.by_record else self._quickly(files, start)
 
-    def _quick_value(self, at: int, start: _Start) -> str:
+    def _quick_value(self, at: int, start: Start) -> str:
         if not start.is_spaced:
             return f"c{at}"
         # The space is read as part of the separator. Where one is missing or doubled, the careful reader takes over.
@@ -283,7 +262,7 @@ class CsvTable(TextTable):
                 value = f"nullif({function}({value}, ' ' || chr(9)), '')"
         return f"nullif({value}, {quote_text(self.options.null_value)})" if self.options.null_value else value
 
-    def _quickly(self, files: Sequence[str], start: _Start) -> str:
+    def _quickly(self, files: Sequence[str], start: Start) -> str:
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(start.names)))
         quote, has_header = quote_text(self.dialect.quote), self.options.header and self.cut(files[0]).first_line == 1
         separator = quote_text(self.dialect.separator + " " * start.is_spaced)
@@ -293,6 +272,8 @@ class CsvTable(TextTable):
             f" escape = {quote}, allow_quoted_nulls = false, strict_mode = true,"
             f" parallel = {not self.reading.in_sequence})"
         )
+        if (len(files) > 2 or self.reading.in_sequence) and not (self._is_sampling or self.reading.explaining):
+            self._refuse_open_quotes(files)
         # With one column DuckDB takes a blank line for a null.
         return (
             reader
@@ -300,8 +281,14 @@ class CsvTable(TextTable):
             else f"{reader} WHERE NOT regexp_full_match(c0, ' +')"
         )
 
-    def _by_record(self, files: Sequence[str], start: _Start) -> str:
-        dialect, width = self.dialect, len(start.names)
+    def _refuse_open_quotes(self, files: Sequence[str]) -> None:
+        for path in map(self.path_read, files):
+            if path not in self._closed and ends_inside_quotes(path, self.dialect):
+                raise UntidyFileError(f"cannot read {self.label}: a quote is not closed")
+            self._closed.add(path)
+
+    def _by_record(self, files: Sequence[str], start: Start) -> str:
+        dialect = self.dialect
         kept = [
             "true" if self._has_null_lines else "ltrim(raw, ' ') <> ''",
             f"line >= {start.data_line}",
@@ -313,17 +300,7 @@ class CsvTable(TextTable):
         )
         records_read = f"{spool.relation(files)} WHERE {' AND '.join(kept)}"
         rows = f"SELECT *, {dialect.fields_sql('raw')} AS fields FROM {records_read}"
-        names = f"[{', '.join(map(quote_text, start.names))}]"
-        broken = f"list_position(list_transform(fields, lambda f: {dialect.is_broken_sql('f', 'raw')}), true)"
-        counted = f"concat('the record has ', len(fields), ' field(s) where {width} are expected; ')"
+        advice = " (if the header is further down, set skipLines)" * (self._finds_title and len(start.names) < 3)
         # A separator that ends the header need not end the other lines.
-        least = width - start.ends_unnamed
-        advice = " (if the header is further down, set skipLines)" * (self._finds_title and width < 3)
-        flaw = f"""CASE
-            WHEN CASE WHEN {dialect.may_be_broken_sql("raw")} THEN {broken} END IS NOT NULL
-                THEN concat('column "', coalesce({names}[{broken}], {broken}::VARCHAR), '": a quote is not closed')
-            WHEN len(fields) > {width} AND array_to_string(fields[{width + 1}:], '') <> ''
-                THEN concat({counted}, 'there is more after column "', {names}[{width}], '"{advice}')
-            WHEN len(fields) < {least} AND {self.options.mode != "PERMISSIVE"}
-                THEN concat({counted}, 'column "', {names}[len(fields) + 1], '" is missing') END"""
-        return f"(SELECT *, {flaw} AS flaw FROM ({rows}))"
+        least = 0 if self.options.mode == "PERMISSIVE" else len(start.names) - start.ends_unnamed
+        return f"(SELECT *, {dialect.flaw_sql(start.names, least, advice)} AS flaw FROM ({rows}))"

@@ -11,7 +11,7 @@ from msgspec import field
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.failures import UNLOCATED_FLAW
 from levada.connectors.files.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
-from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, is_part, shown
+from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, by_file, is_part, shown
 from levada.connectors.files.table import Conversion, unconvertible
 from levada.connectors.formats.json import shapes
 from levada.connectors.schemas.nested_types import with_leaves
@@ -24,7 +24,7 @@ from levada.errors import LevadaError, Location
 from levada.spec import Text
 from levada.sql import types
 from levada.sql.binding.coercion import cast
-from levada.sql.database import Connection
+from levada.sql.database import Connection, scratch
 from levada.sql.expressions import Column, literal
 from levada.sql.forms import native
 from levada.sql.printing.duckdb_text import column_name, quote_text
@@ -32,6 +32,14 @@ from levada.sql.registry import call
 from levada.sql.types import DataType, Field, StructType
 
 _JSON = types.internal("JSON")
+_OBJECT_OR_FAIL = f"CASE WHEN starts_with(json, '{{') THEN true ELSE error('[levada 0] {UNLOCATED_FLAW}') END"
+_TEXT_OR_FRACTION = r"""'("(?:[^"\\]|\\.)*")|(-?\d+\.\d+(?:[eE][+-]?\d+)?)'"""
+_MARKED = rf"regexp_replace(json, {_TEXT_OR_FRACTION}, '\1' || chr(1) || '\2' || chr(1), 'g')"
+_LONG_NUMBERS_QUOTED = (
+    r"CASE WHEN regexp_matches(json, '[\d.]{17}')"
+    f""" THEN replace(replace({_MARKED}, chr(1) || chr(1), ''), chr(1), '"') ELSE CAST(json AS VARCHAR) END"""
+)
+"""DuckDB parses a fraction as a double, which would lose a decimal's digits."""
 _LENIENT = ("comments", "unquotedfieldnames", "singlequotes", "numericleadingzeros", "nonnumericnumbers")
 
 
@@ -93,11 +101,21 @@ class JsonTable(TextTable):
         ]
         fields = [Field(each.name, self._stored_type(each)) for each in (*stored.values(), *absent)]
         if not fields:
+            self._refuse_first_flaw()
             raise LevadaError(f"{self.label} has no records to take the columns from", hint="Declare its schema.")
         self.columns = [Column(each.type, each.name) for each in fields]
         if self.guessed:
             self.shape_holds = shapes.holds(self._shape, self._object)
         self.finish([self._conversion(each) for each in self.columns])
+
+    def _refuse_first_flaw(self) -> None:
+        """Where no record is sound, the first one shows why."""
+        if self.by_record:
+            wanted = [self.file, self.line, self.flaw]
+            query = f"FROM ({self.raw_query(wanted)}) WHERE {column_name(self.flaw)} IS NOT NULL LIMIT 1"
+            with scratch() as connection:
+                for file, line, flaw in connection.execute(query).fetchall():
+                    raise LevadaError(flaw, Location(file, line or 0))
 
     def _framing(self, file: str) -> str:
         """DuckDB's name for the way the file holds its records."""
@@ -170,11 +188,17 @@ class JsonTable(TextTable):
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
         extras = {self.file: "file", self.line: "line", self.flaw: "flaw", self.raw: "raw", self._object: "json"}
         members = [each for each in wanted if each not in extras]
-        rows = self._objects(files)
-        if members:
-            storage = StructType(tuple(Field(each.name, each.type) for each in members)).storage
-            rows = f"(SELECT *, json_transform(json, {quote_text(json.dumps(storage))}) AS members FROM {rows})"
-        return [extras.get(each) or f"struct_extract_at(members, {members.index(each) + 1})" for each in wanted], rows
+        exact = [each for each in members if _holds_decimal((self.declared.get(each.name.lower()) or each).type)]
+        rows, values = self._objects(files), dict(extras)
+        for name, text, some in (
+            ("exact", _LONG_NUMBERS_QUOTED, exact),
+            ("members", "json", set(members) - set(exact)),
+        ):
+            if ordered := sorted(some, key=lambda each: each.id):
+                storage = StructType(tuple(Field(each.name, each.type) for each in ordered)).storage
+                rows = f"(SELECT *, json_transform({text}, {quote_text(json.dumps(storage))}) AS {name} FROM {rows})"
+                values |= {each: f"struct_extract_at({name}, {at})" for at, each in enumerate(ordered, 1)}
+        return [values[each] for each in wanted], rows
 
     def _objects(self, files: Sequence[str]) -> str:
         framing = self.framing[files[0]]
@@ -185,7 +209,7 @@ class JsonTable(TextTable):
             settings = f"format = '{framing}', hive_partitioning = false, maximum_object_size = {size}"
             located = ""
             if self.by_record:
-                listed = f"[{', '.join(quote_text(shown(each)) for each in files)}][CAST(file_index AS BIGINT) + 1]"
+                listed = by_file(list(map(shown, files)))
                 located = f", {listed} AS file, CAST(NULL AS BIGINT) AS line, CAST(json AS VARCHAR) AS raw"
             lines = f"SELECT file_index, json{located} FROM read_json_objects({self.readable(files)}, {settings})"
         if self.by_record or framing == "unstructured":
@@ -199,7 +223,8 @@ class JsonTable(TextTable):
         return f"(SELECT *, {flaw} AS flaw FROM ({lines}))"
 
 
-_OBJECT_OR_FAIL = f"CASE WHEN starts_with(json, '{{') THEN true ELSE error('[levada 0] {UNLOCATED_FLAW}') END"
+def _holds_decimal(kind: DataType) -> bool:
+    return isinstance(kind, types.DecimalType) or any(map(_holds_decimal, kind.children))
 
 
 class JsonWriteOptions(TextWriteOptions, kw_only=True):
