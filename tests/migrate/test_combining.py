@@ -139,3 +139,8 @@ def test_sums_and_ranges_of_integers_do_not_overflow(levada):
 
 def test_a_sort_option_with_no_value_is_off(levada):
     assert len(through(levada, "PxSort", {"key": ["k"], "unique": ""})) == len(ROWS)
+
+
+def test_rows_without_their_duplicates_reach_a_file_in_key_order(levada):
+    job = Job().stage("R", "PxRemDup", key=["k"]).given("i", "R", "k int", [[n // 2] for n in range(600)])
+    assert job.taken("o", "R", "k int = i.k").run(levada, in_order=True)["o"] == [(n,) for n in range(300)]

@@ -264,3 +264,10 @@ def test_a_folded_variable_is_null_only_after_a_null(levada, kind, moves, expect
     job = Job().stage("T", "CTransformerStage", variables="stock int = Max(stock + i.move, 0)")
     job.given("i", "T", f"n int; move {kind}", list(enumerate(moves))).taken("o", "T", "n int = i.n; s int = stock")
     assert job.run(levada)["o"] == list(enumerate(expected))
+
+
+def test_rows_leave_in_the_order_in_which_the_variables_saw_them(levada):
+    variables = f"{CHANGED}; t int = If changed Then i.x Else t + i.x; last varchar(5) = i.k"
+    rows = [(f"k{n * 7 % 3}", n) for n in range(300)]
+    job = Job().stage("T", "CTransformerStage", variables=variables).given("i", "T", "k varchar(5); x int", rows)
+    assert job.taken("o", "T", "t int = t").run(levada, in_order=True)["o"] == [(n,) for n in range(300)]

@@ -25,6 +25,7 @@ def translated(job: Job, library: Library, answers: Answers = NO_ANSWERS) -> Pip
         pipeline.findings.gap(GapError("link", "loop of links", f"rows flow in a circle through {names}"))
     for stage in stages:
         pipeline.stage, pipeline.findings.stage = stage, stage.name
+        pipeline.stage_uses_order = False
         first_step, first_gap = len(pipeline.steps), len(pipeline.findings.gaps)
         try:
             _translate(stage, pipeline)
@@ -88,6 +89,8 @@ def _translate(stage: Stage, pipeline: Pipeline) -> None:
             raise GapError("link", f"{noun} links of {stage.type}", reason)
     for link in stage.inputs:
         pipeline.arrive(link, link_sorted(link, pipeline))
+    streams = [each for each in stage.inputs if each.kind != "reference"]
+    pipeline.stage_uses_order = any(rule.order(each, Need.NONE) == Need.ALWAYS for each in streams)
     rule.translate(stage, pipeline)
     for link in stage.outputs:
         if not pipeline.has_rows(link):

@@ -49,6 +49,7 @@ class Pipeline:
         self.refusals: list[tuple[Part, dict[str, Any], Link]] = []
         """For each database's reject link: where its steps start, and the output that refuses the rows."""
         self.stage: Stage | None = None
+        self.stage_uses_order = False
         self._arriving: dict[Link, Rows] = {}
         self._names = Names()
 
@@ -211,6 +212,9 @@ class Pipeline:
 
     def _carried(self, link: Link, rows: Rows, selected: dict[str, str]) -> tuple[OrderKey, ...]:
         """The order in terms of the selected columns, to which the keys that would be lost are added."""
+        if self.stage_uses_order and self.needs[link] == Need.IF_SORTED:
+            # Its windows mix the rows, and the job that reads the file may rely on their order as this stage did.
+            rows = rows.but(order=tuple(structs.replace(each, is_stated=True) for each in rows.order))
         is_sorted = any(each.is_stated for each in rows.order)
         if self.needs[link] < (Need.IF_SORTED if is_sorted else Need.ALWAYS):
             return ()
