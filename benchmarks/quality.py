@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import datetime
 import json
 import shlex
 import shutil
@@ -14,6 +15,7 @@ from pathlib import Path
 import duckdb
 
 from benchmarks.harness import LEVADA, WORK, Contender, compare
+from levada.runner.quality import Quality
 
 HERE = Path(__file__).parent
 PEERS = {
@@ -36,10 +38,14 @@ def _python(peer):
     return folder / "bin" / "python"
 
 
+def _sets(count):
+    return (count + 6) // 8
+
+
 def _rules(count):
-    """The first five read four columns, and all forty read sixteen."""
+    """The first five read four columns, and each further eight read three more."""
     rules = [{"type": "unique", "column": "id"}]
-    for n in range(5):
+    for n in range(_sets(count)):
         rules += [
             {"type": "not_null", "column": f"email{n}"},
             {"type": "regex", "column": f"email{n}", "pattern": "^[^@]+@[^@]+$", "nulls": "pass"},
@@ -80,7 +86,7 @@ def _printed(folder):
 
 
 def beside_peers(rows, count):
-    folder = _project(count, rows, 1 if count <= 5 else 5, _rules(count))
+    folder = _project(count, rows, _sets(count), _rules(count))
 
     def store_counts():
         counts = ", ".join(f"('{each['code']}', {each['errors']})" for each in _printed(folder)["rules"])
@@ -114,8 +120,6 @@ def recording(rows):
 
 
 def _reading(folder):
-    from levada.runner.quality import Quality
-
     quality = Quality(folder / "model.json")
     page = quality.rows(limit=5)
     keys = [each.key["id"] for each in page.findings]
@@ -135,14 +139,66 @@ def _reading(folder):
         print(f"{name:<26}{statistics.median(seconds) * 1000:>6.0f} ms")
 
 
+_SCRIPTS = {
+    "rule.py": "def check_row(row):\n    return row['amount0'] <= 1000\n",
+    "batch.py": "import pyarrow.compute as pc\n\n"
+    "def check_batch(batch):\n    return pc.less_equal(batch['amount0'], 1000)\n",
+    "Rule.java": "class Rule { public boolean checkRowData(org.apache.spark.sql.Row row) "
+    '{ return row.<Double>getAs("amount0") <= 1000; } }',
+}
+
+
+def shapes(rows):
+    """Each line is one command, as a whole process."""
+    folder = _project("shapes", rows, 5, _rules(40))
+    shutil.rmtree(folder / ".levada", ignore_errors=True)
+    model = json.loads((folder / "model.json").read_text())
+
+    def variant(name, rules, **table):
+        tables = {"orders": model["tables"]["orders"] | table}
+        (folder / f"{name}.json").write_text(json.dumps({"name": name, "tables": tables, "rules": rules}))
+        return f"{name}.json"
+
+    def timed(label, *arguments):
+        started = time.perf_counter()
+        subprocess.run([*LEVADA, "quality", *arguments], cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        print(f"{label:<40}{time.perf_counter() - started:>6.2f} s", flush=True)
+
+    timed(f"40 rules on {rows:,} rows", "run", "model.json")
+    timed("the same again", "run", "model.json")
+    timed("its report", "report", "model.json", "--out", "report.html")
+    timed("suggest", "suggest", "orders.parquet")
+    branch = [{"type": "with_column", "column": "branch", "expression": "id % 10000"}]
+    timed("with 10,000 levels", "run", variant("levels", _rules(40), level="branch", transformations=branch))
+    for file, text in _SCRIPTS.items():
+        (folder / file).write_text(text)
+        kind = "java" if file.endswith(".java") else "python"
+        if kind == "python" or shutil.which("javac"):
+            timed(
+                f"the script {file}",
+                "run",
+                variant(Path(file).stem + kind, [{"code": "S", "type": kind, "source": file}]),
+            )
+    duckdb.execute(f"COPY (FROM '{folder}/orders.parquet' LIMIT 1000) TO '{folder}/small.csv'")
+    small = variant("small", _rules(5), format="csv", path="small.csv")
+    timed("5 rules on 1,000 rows", "run", small)
+    for day in range(100):
+        Quality(folder / small).run(period=str(datetime.date(2026, 1, 1) + datetime.timedelta(day)))
+    timed("the same after 100 periods", "run", small, "--period", "2026-12-31", "--carry-exceptions")
+    timed("their report", "report", small, "--out", "report.html")
+
+
 def main(rows, parts=("5", "40", "recording")):
+    named = {"recording": recording, "shapes": shapes}
     for part in parts:
-        recording(rows) if part == "recording" else beside_peers(rows, int(part))
+        named[part](rows) if part in named else beside_peers(rows, int(part))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality")
-    parser.add_argument("parts", nargs="*", default=("5", "40", "recording"), help="numbers of rules, or recording")
+    parser.add_argument(
+        "parts", nargs="*", default=("5", "40", "recording"), help="numbers of rules, recording or shapes"
+    )
     parser.add_argument("--rows", type=int, default=10_000_000)
     options = parser.parse_args()
     # The peers are compiled when they are installed.

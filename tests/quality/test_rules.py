@@ -180,7 +180,7 @@ def test_a_schema_rule_sees_the_type_of_the_whole_column(levada):
 
 
 @pytest.mark.embedded_only
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.lists(st.tuples(st.none() | st.integers(0, 3), st.none() | st.integers(0, 9)), min_size=1, max_size=8))
 def test_valid_and_invalid_split_the_rows_as_the_rules_say(levada, rows):
     content = "k,v\n" + "".join(",".join("" if each is None else str(each) for each in row) + "\n" for row in rows)

@@ -72,7 +72,8 @@ def repeats(values: Sequence[Expr], rows: Node) -> Repeats | None:
     added, (copies,) = lookup(values, repeated, keys.columns, size)
     is_repeated = call(">", call("coalesce", copies, literal(0)), literal(1))
     if blocks:
-        return Repeats((added,), is_repeated, blocks, *blocks.columns[1:], call("isnull", blocks.columns[0]))
+        number, size, different = blocks.columns
+        return Repeats((added,), is_repeated, blocks, size, different, call("isnull", number))
     return Repeats((added,), is_repeated, repeated, size, literal(1), has_null)
 
 

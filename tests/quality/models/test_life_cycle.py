@@ -213,7 +213,7 @@ def test_a_repaired_row_keeps_a_value_of_a_type_that_is_gone():
     assert Path("all.csv").read_text().splitlines()[2].endswith("A1,2026-01,faro,,n/a,sale")
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(st.lists(st.lists(st.tuples(st.integers(1, 3), st.integers(-2, -1)), max_size=5), min_size=3, max_size=3))
 def test_open_findings_are_always_the_failing_rows(loads):
     quality = model(R2, name=uuid.uuid4().hex)

@@ -67,7 +67,7 @@ class EmbeddedEngine:
         copy = Copy(node, destination, folder, self._database.row_group_rows, self._statements.tables)
         is_one_file = not destination.partition_by and len(copy.node.columns) == len(node.columns)
         if is_one_file and (write_batches := getattr(destination, "write_batches", None)):
-            return self.stream(node, partial(write_batches, folder))
+            return int(self.stream(node, partial(write_batches, folder)))
         copy.prepare()
         with self._database.one_thread() if copy.needs_one_thread else nullcontext():
             count, files = self._statements.execute(copy.node, copy.node.columns, copy.statement, current_origin())[0]
@@ -120,13 +120,13 @@ class EmbeddedEngine:
         self._keeper.prepare(node)
         return self._statements.compute(node, node.columns, fetch, current_origin())
 
-    def parquet(self, node: Node, path: str) -> int:
-        """Write the rows to one file, and give their number."""
+    def parquet(self, node: Node, path: str, options: Sequence[str] = ()) -> int:
+        """Write the rows to one file, and give their number. `options` are those of DuckDB's COPY."""
         from levada.connectors.memory.snapshot import storable
 
         def copy(query: str) -> str:
             stored = storable(query, node.columns, [each.name for each in node.columns])
-            return f"COPY ({stored}) TO {quote_text(path)} (FORMAT parquet)"
+            return f"COPY ({stored}) TO {quote_text(path)} ({', '.join(['FORMAT parquet', *options])})"
 
         self._keeper.prepare(node)
         return int(self._statements.execute(node, node.columns, copy, current_origin())[0][0])

@@ -75,7 +75,8 @@ class OnePassCompiler(Compiler):
         lent = [(same[0], self.needed[each]) for same in shared for each in same[1:]]
         self.needed = needed_columns([(node, ()), *lent], self._tables.__contains__)
         stored = {each: self._tables[each] for each in self.needed if each in self._tables}
-        self._names, cheap, definitions = stored, {}, []
+        cheap: dict[Node, str] = {}
+        self._names, definitions = stored, []
         for at, same in enumerate(shared):
             definitions.append(f"shared{at} AS MATERIALIZED (FROM {self._relation(same[0])})")
             for each in same:

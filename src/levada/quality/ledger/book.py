@@ -147,7 +147,8 @@ class Ledger:
         **limits: str,
     ) -> None:
         """All or nothing. `scope` has the levels that were checked, if not all were; `limits` are DuckDB's."""
-        with store.writing(self.folder) as catalogue, files.workspace(catalogue, **limits) as connection:
+        spill = os.path.join(self.folder, "spill")
+        with store.writing(self.folder) as catalogue, connect(temp_directory=spill, **limits) as connection:
             sources = periods.earlier(period, self._periods(catalogue, plan)) if carry_exceptions else []
             if carry_exceptions and not sources:
                 warning = f"no exceptions were carried over, since {plan} has not run for an earlier period"
@@ -157,7 +158,7 @@ class Ledger:
     def _decide(self, selection: Selection, statuses: Sequence[Status], event: Event) -> Decision:
         with store.reading(self.folder) as catalogue:
             plan, period = self._find(catalogue, selection.plan, selection.period)
-        with store.writing(self.folder) as catalogue, files.workspace(catalogue) as connection:
+        with store.writing(self.folder) as catalogue, _connection(selection) as connection:
             chosen = parts(catalogue, connection, structs.replace(selection, statuses=statuses), plan, period)
             number, counts = catalogue.add_event(event), {}
             missing = _unmatched(connection, chosen)

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterable
 from functools import cache
 
 from levada.quality.ledger.catalogue import Catalogue, Entry, Layout
-from levada.sql.database import Connection, connect
+from levada.sql.database import Connection
 from levada.sql.printing.duckdb_text import quote_text
 from levada.sql.syntax.parse import parse_type
 from levada.sql.types import DataType
 
 _NO_DECISIONS = "(SELECT 0::BIGINT AS id, 0 AS exception, [0] AS trail WHERE false)"
-
-
-def workspace(catalogue: Catalogue, **options: str) -> Connection:
-    """For the one writer."""
-    return connect(temp_directory=os.path.join(catalogue.folder, "spill"), **options)
 
 
 @cache

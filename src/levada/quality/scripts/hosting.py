@@ -9,12 +9,13 @@ from contextlib import closing
 
 import msgspec
 
+from levada.connectors.spark.fetching import parquet_files
 from levada.errors import LevadaError
 from levada.quality.scripts import java_host, java_source, outcomes
 from levada.quality.scripts.base import ROW_NUMBER, ScriptInput, ScriptOutcome, Snapshot, UnknownTableError
 from levada.quality.scripts.children import Child, Message
 from levada.quality.scripts.planning import Script
-from levada.quality.scripts.snapshots import new_path, parquet_files, stored
+from levada.quality.scripts.snapshots import new_path, stored
 from levada.sql import types
 from levada.sql.database import Connection
 from levada.sql.settings import settings

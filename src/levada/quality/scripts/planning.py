@@ -91,8 +91,8 @@ class Script:
         return self._rejecting(call("and", self.applies, call("coalesce", found, FALSE)), [added])
 
     def finding(self, findings: Node) -> Check:
-        level = next((c for c in findings.columns if c.name.lower() == (self.subject.level_column or "").lower()), None)
         columns = findings.columns
+        level = self.subject.level_among(columns)
         check = self._whole(measures.row_count(), "<count> finding(s)")
         check.things = Things(
             rows=findings, violation=TRUE, identity=columns, shown=columns, level=level, are_all_failures=True

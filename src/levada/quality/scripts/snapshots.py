@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from levada.connectors.formats.parquet import without_voids
 from levada.connectors.memory.snapshot import SnapshotTable
 from levada.connectors.schemas.stored_types import spark_type
+from levada.connectors.spark.fetching import by_position, fetched
 from levada.connectors.tables import table_of
 from levada.plan import build
 from levada.plan.nodes import Node, Scan
@@ -23,10 +23,6 @@ from levada.sql.types import Field
 
 def new_path(folder: str, suffix: str = "") -> str:
     return os.path.join(folder, os.urandom(8).hex() + suffix)
-
-
-def parquet_files(path: str) -> list[str]:
-    return sorted(glob.glob(os.path.join(glob.escape(path), "*.parquet"))) if os.path.isdir(path) else [path]
 
 
 def stored(connection: Connection, query: str, folder: str) -> Snapshot:
@@ -53,17 +49,8 @@ class Snapshots:
         return Snapshot(tuple(table_of(scan).files), fields)
 
     def _from_spark(self, rows: Node, fields: Sequence[Field]) -> list[str]:
-        path = new_path(self._scratch())
         with self._engine.using(rows) as frame:
-            frame = frame.toDF(*(f"c{at}" for at in range(len(fields))))
-            frame = frame.selectExpr(*(f"CAST(c{at} AS {each.type.ddl}) AS c{at}" for at, each in enumerate(fields)))
-            if self._is_remote:
-                import pyarrow.parquet
-
-                pyarrow.parquet.write_table(frame.toArrow(), path)
-            else:
-                frame.write.parquet(f"file:{path}")
-        return parquet_files(path)
+            return fetched(by_position(frame, fields), new_path(self._scratch()))
 
     def node(self, snapshot: Snapshot) -> Node:
         """`snapshot` has one file."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, cast
@@ -22,6 +21,9 @@ from levada.sql import types
 from levada.sql.binding import coercion
 from levada.sql.expressions import Column, Expr, literal
 from levada.sql.registry import call
+
+_READ_ONCE = ("COMPRESSION uncompressed", "DICTIONARY_SIZE_LIMIT 64", "ROW_GROUP_SIZE 16384")
+"""In small row groups the threads write as they go, and then share the reading."""
 
 
 def level_of(column: Column | None) -> Expr:
@@ -67,7 +69,7 @@ class Failing:
         path = os.path.join(scratch(), f"findings-{os.urandom(8).hex()}")
         node = build.limit(self.node, 0) if is_empty else self.node
         if isinstance(engine, EmbeddedEngine):
-            files, count = [path], engine.parquet(node, path)
+            files, count = [path], engine.parquet(node, path, _READ_ONCE)
         else:
             files, count = cast(Any, on_spark.apply(lambda frame: _fetched(frame, path), node, engine))
         relation = f"read_parquet({file_list(files)}, hive_partitioning = false)"
@@ -75,16 +77,9 @@ class Failing:
 
 
 def _fetched(frame: Any, path: str) -> tuple[list[str], int]:
-    from levada.portable.spark.files import runs_here
+    from levada.connectors.spark.fetching import fetched
     from levada.sql.database import scratch
 
-    if runs_here(frame.sparkSession):
-        frame.write.parquet(f"file:{path}")
-        files = glob.glob(os.path.join(glob.escape(path), "*.parquet"))
-    else:
-        from pyarrow import parquet
-
-        parquet.write_table(frame.toArrow(), path)
-        files = [path]
+    files = fetched(frame, path)
     with scratch() as connection:
         return files, connection.execute(f"SELECT count(*) FROM read_parquet({file_list(files)})").fetchall()[0][0]

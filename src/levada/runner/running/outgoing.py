@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from levada.connectors.memory.snapshot import SnapshotTable
+from levada.connectors.spark.fetching import by_position, fetched
 from levada.engines.base import Engine
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import LevadaError
@@ -58,9 +58,6 @@ class OutgoingRows:
         if not self.is_local:
             raise LevadaError("this destination takes its rows on this machine, where this Spark does not run")
         table = SnapshotTable(folder := self._new_path(), self.columns, self._job.scratch)
-        casts = [f"CAST(c{at} AS {each.type.ddl}) AS c{at}" for at, each in enumerate(table.fields)]
-        names = [f"c{at}" for at in range(len(casts))]
-        self.on_spark(lambda frame: frame.toDF(*names).selectExpr(*casts).write.parquet(f"file:{folder}"))
-        table.files = sorted(glob.glob(f"{glob.escape(folder)}/part-*"))
+        table.files = self.on_spark(lambda frame: fetched(by_position(frame, table.fields), folder))
         with self._job.embedded() as engine:
             yield engine, table.scan()

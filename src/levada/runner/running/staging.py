@@ -20,9 +20,10 @@ from levada.engines.embedded.one_pass import OnePassError
 from levada.engines.spark import failures
 from levada.errors import LevadaError, Location, Problem, located
 from levada.plan.nodes import Node
-from levada.portable.publishing.commit import Commit, work_folder
+from levada.portable.publishing.commit import Commit
 from levada.portable.publishing.datasets import Dataset
 from levada.portable.publishing.deliveries import Deliveries
+from levada.portable.publishing.journals import work_folder
 from levada.portable.publishing.states import state_name_in
 from levada.runner.job import Job
 from levada.runner.planning.plan import Plan, Write
@@ -32,8 +33,8 @@ from levada.runner.running.outgoing import OutgoingRows
 from levada.runner.running.state import label_of, table_in_name
 from levada.runner.running.targets import check_targets, conformed, mode_of, target_of
 
-_MOST_IN_ONE_PASS = 32
-"""Each output holds a row group in memory for each thread."""
+_MOST_OUTPUTS, _MOST_COLUMNS = 32, 1000
+"""Of one pass, in which each output holds a row group in memory for each thread."""
 
 
 class Staging:
@@ -91,10 +92,11 @@ class Staging:
             dataset, mode = self._dataset(destination)
             is_first, is_plain = dataset.path not in seen, len(write.queries) == 1 and not write.is_of_refused
             seen.add(dataset.path)
-            # An order within partitions takes a single thread.
+            # A sorted output may need a statement that runs on a single thread.
             if write.role == "report" or write.rows.ordering or destination.replace_partitions:
                 continue
-            if is_first and is_plain and not is_remote(dataset.path) and len(outputs) < _MOST_IN_ONE_PASS:
+            has_room = len(outputs) < _MOST_OUTPUTS and sum(len(e[0].columns) for e in outputs.values()) < _MOST_COLUMNS
+            if is_first and is_plain and has_room and not is_remote(dataset.path):
                 with located(destination.location):
                     if dataset.admits(mode, destination.tag, destination.partition_by):
                         rows = self._conformed(write, destination)
