@@ -3,6 +3,12 @@
 import pytest
 
 from levada.engines.embedded.database import Database
+from levada.engines.restrictions import restrictions
+from levada.plan import build
+from levada.plan.nodes import Scan
+from levada.sql import types
+from levada.sql.expressions import Column, literal
+from levada.sql.registry import call
 from tests.pipelines import OUT, document, error_of, rows_in, rows_of, source, succeed, unordered, write_parquet
 
 
@@ -112,3 +118,13 @@ def test_a_source_is_parsed_once_for_a_collect_and_a_later_branch(levada, statem
     succeed(levada, {"name": "test", "inputs": {"a": given}, "transformations": steps, "output": OUT})
     assert unordered(rows_in()) == [("a", 1), ("a", 9)]
     assert sum("in.csv" in each for each in statements) == 1
+
+
+@pytest.mark.parametrize(
+    ("how", "sides"), [("inner", "ab"), ("semi", "ab"), ("left", "b"), ("anti", "b"), ("right", "a"), ("full", "")]
+)
+def test_a_joins_condition_restricts_the_sides_whose_unmatched_rows_go(how, sides):
+    left, right = (Scan(source=None, columns=(Column(types.INT, name),)) for name in "ab")
+    condition = call("and", *(call("=", each.columns[0], literal(1)) for each in (left, right)))
+    found = restrictions([build.join(left, right, how, condition)])
+    assert "".join(sorted(each.columns[0].name for each in found)) == sides

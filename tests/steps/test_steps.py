@@ -1,5 +1,6 @@
 """What the recorded cases leave out: the faults that Levada mends, and what it adds."""
 
+import pyarrow.parquet as pq
 import pytest
 
 from tests.pipelines import OUT, document, error_of, rows_in, rows_of, source, succeed, types_in, unordered, write
@@ -22,10 +23,11 @@ def test_drop_duplicates_after_a_sort_keeps_the_first(levada):
 
 
 def test_an_order_survives_partitioning(levada):
-    content = "k,v\n" + "".join(f"{n % 2},{n * 7919 % 300_000}\n" for n in range(300_000))
-    succeed(levada, document(content, {"type": "sort", "columns": ["v"]}, output=OUT | {"partition_by": ["k"]}))
-    values = [v for v, _ in rows_in()]
-    assert values[:150_000] == sorted(values[:150_000]) and values[150_000:] == sorted(values[150_000:])
+    given = {"format": "range", "options": {"count": 300_000}, "ingestion_ts": False}
+    steps = {"type": "select", "columns": ["id % 2 AS k", "id * 7919 % 300000 AS v"]}, {"type": "sort", "columns": "v"}
+    succeed(levada, document(given, *steps, output=OUT | {"partition_by": ["k"]}))
+    for key in (0, 1):
+        assert pq.read_table(f"out/k={key}")["v"].to_pylist() == list(range(key, 300_000, 2))
 
 
 def test_a_join_condition_needs_no_spaces(levada):

@@ -33,7 +33,7 @@ def restrictions(roots: Sequence[Node]) -> dict[Scan, list[Restriction]]:
     for node in reversed(inputs_first(roots)):
         # A subquery's rows may all count, whatever is kept of the rows around it.
         for source, held in [*_passed_down(node, facts[node]), *((p, []) for p in node.nested)]:
-            facts[source] = [each for each in facts.get(source, held) if each in held]
+            facts[source] = list(filter(set(held).__contains__, facts[source])) if source in facts else held
     return {
         node: [
             Restriction(node.columns.index(column), operator, values)
@@ -60,8 +60,12 @@ def _passed_down(node: Node, facts: list[_Fact]) -> list[tuple[Node, list[_Fact]
             return [(node.input, [each for each in facts if each[0] in node.keys])]
         case nodes.Join():
             # A row missing from the other side of an outer join would come back as nulls.
-            on_left = facts if node.how in ("inner", "left", "semi", "anti") else []
-            on_right = facts if node.how in ("inner", "right") and not node.lateral else []
+            on_left = [*facts] if node.how in ("inner", "left", "semi", "anti") else []
+            on_right = [*facts] if node.how in ("inner", "right") and not node.lateral else []
+            # The join's own condition holds on a side whose unmatched rows are dropped.
+            own = list(_facts_in(node.condition)) if _is_row_by_row(node) and not node.lateral else []
+            on_left += own if node.how in ("inner", "semi", "right") else []
+            on_right += own if node.how in ("inner", "semi", "left", "anti") else []
             return [(node.left, _about(node.left, on_left)), (node.right, _about(node.right, on_right))]
         case nodes.SetOperation():
             placed = [(node.columns.index(each[0]), each) for each in _about(node, facts)]
@@ -70,7 +74,8 @@ def _passed_down(node: Node, facts: list[_Fact]) -> list[tuple[Node, list[_Fact]
 
 
 def _about(node: Node, facts: list[_Fact]) -> list[_Fact]:
-    return [each for each in facts if each[0] in node.columns]
+    columns = set(node.columns) if facts else ()
+    return [each for each in facts if each[0] in columns]
 
 
 def _is_row_by_row(node: Node) -> bool:

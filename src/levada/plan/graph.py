@@ -100,7 +100,7 @@ def _live_expressions(node: Node, needed: set[Column]) -> Sequence[Expr]:
     if not isinstance(node, Project | Aggregate | Join):
         return node.expressions
     items = [item.value for item in live_items(node.items, needed)]
-    return [*node.expressions[: len(node.expressions) - len(node.items)], *items]
+    return items if isinstance(node, Project) else [*node.expressions[: -len(node.items) or None], *items]
 
 
 def compared_positions(node: SetOperation, needed: set[Column]) -> list[int]:

@@ -115,7 +115,7 @@ class Project(Unary, frozen=True, eq=False, kw_only=True):
 
     @property
     def expressions(self) -> tuple[Expr, ...]:
-        return tuple(item.value for item in self.items)
+        return tuple([item.value for item in self.items])
 
 
 class Filter(Unary, frozen=True, eq=False, kw_only=True):

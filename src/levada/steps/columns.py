@@ -20,6 +20,7 @@ from levada.sql.constants import constant_of
 from levada.sql.expressions import Call, Column, Expr, has_aggregate, literal
 from levada.sql.registry import call
 from levada.sql.syntax.parse import parse_type
+from levada.steps.combine import INGESTION_TS
 
 
 def with_column(rows: Node, name: str, value: Expr, text: str | None = None) -> Node:
@@ -96,7 +97,7 @@ class Drop(Step, kw_only=True):
         dropped, present = {each.lower() for each in self.columns}, {each.name.lower() for each in rows.columns}
         kept = [each for each in rows.columns if each.name.lower() not in dropped]
         for name in self.columns:
-            if name.lower() not in present and name.lower() != "ingestion_ts":
+            if name.lower() not in present and name.lower() != INGESTION_TS:
                 _report_absent(name, kept, "drop", context)
         return build.project(rows, kept)
 

@@ -10,6 +10,7 @@ from levada.errors import LevadaError, located
 from levada.plan import build
 from levada.plan.keys import is_key
 from levada.plan.lowering import Context
+from levada.plan.names import Names
 from levada.plan.nodes import Filter, Node
 from levada.spec import Sql, Text
 from levada.sql import types
@@ -24,9 +25,7 @@ _DIRECTION = re.compile(r"(?:\s(asc|desc))?(?:\s+nulls\s+(first|last))?\Z", re.I
 
 
 def free_name(wanted: str, *beside: Node) -> str:
-    taken = {each.name.lower() for rows in beside for each in rows.columns}
-    names = itertools.chain([wanted], (f"{wanted}{number}" for number in itertools.count(2)))
-    return next(each for each in names if each.lower() not in taken)
+    return Names(each.name for rows in beside for each in rows.columns).take(wanted)
 
 
 def added(rows: Node, name: str, value: Expr, text: str | None = None) -> tuple[Node, Column]:

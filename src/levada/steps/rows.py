@@ -10,16 +10,13 @@ from levada.plan import build
 from levada.plan.lowering import Context, Step, step
 from levada.plan.nodes import Node
 from levada.spec import Sql, Text
+from levada.sql.binding.sorting import holds_map
 from levada.sql.expressions import Column, Expr, SortKey
-from levada.sql.types import DataType, MapType
 
 
 def comparable(columns: Sequence[Column], purpose: str) -> Sequence[Column]:
-    def has_map(data_type: DataType) -> bool:
-        return isinstance(data_type, MapType) or any(map(has_map, data_type.children))
-
     for each in columns:
-        if has_map(each.type):
+        if holds_map(each.type):
             raise LevadaError(f'maps cannot be compared, so column "{each.name}" cannot be used {purpose}')
     return columns
 

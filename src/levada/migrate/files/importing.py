@@ -17,8 +17,9 @@ from levada.migrate.files.code_pages import BYTES, translated
 from levada.migrate.files.layout import Layout, Slot
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link
-from levada.migrate.translation.rows import Field, Names, Rows
+from levada.migrate.translation.rows import Field, Rows
 from levada.migrate.translation.scope import InlineScope
+from levada.plan.names import Names
 from levada.steps.record_text import ISO_PATTERNS, ISO_WITH_FRACTION, in_quotes, pattern_pieces, regex_of
 from levada.steps.records import NOT_NULL
 

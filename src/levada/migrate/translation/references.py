@@ -24,8 +24,9 @@ from levada.migrate.expressions.values import BOOLEAN
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Column, Link, Stage
 from levada.migrate.transformer.bounds import conjuncts
-from levada.migrate.translation.rows import Field, Names, Rows, free_name
+from levada.migrate.translation.rows import Field, Rows, free_name
 from levada.migrate.translation.scope import InlineScope
+from levada.plan.names import Names
 
 if TYPE_CHECKING:
     from levada.migrate.translation.pipeline import Pipeline

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -14,6 +13,7 @@ from levada.document.tree import plain_text
 from levada.migrate.expressions import Value, column, quoted_name, spark_type, text_literal
 from levada.migrate.gaps import GapError
 from levada.migrate.model import Link, Stage, Type
+from levada.plan.names import Names
 
 RUNNING = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
@@ -251,21 +251,6 @@ def parts_in(value: Any) -> Iterator[Part]:
 
 def declared_fields(link: Link) -> list[Field]:
     return [Field(link.name, each.name, each.name, each.type, each.nullable) for each in link.columns]
-
-
-class Names:
-    """Those that are in use, in any letter case."""
-
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken = set(map(str.lower, taken))
-
-    def __contains__(self, name: str) -> bool:
-        return name.lower() in self._taken
-
-    def take(self, wanted: str) -> str:
-        names = itertools.chain([wanted], (f"{wanted}_{number}" for number in itertools.count(2)))
-        self._taken.add((name := next(each for each in names if each not in self)).lower())
-        return name
 
 
 def free_name(wanted: str, taken: Iterable[str]) -> str:

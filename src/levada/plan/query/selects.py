@@ -60,7 +60,7 @@ def select(query: exp.Select, context: Context) -> Node:
     outputs, values = item_columns(items), [item.value for item in items]
     qualified, keys = _qualify(query, scope, items), _sort_keys(query, scope, items)
 
-    if group or having or has_aggregate(*values):
+    if group or having or has_aggregate(*_calculated(values)):
         grouping = Grouping(rows, group, scope, values)
         kept = grouping.per_group(_having(having, scope, items, grouping.keys))
         values = [grouping.per_group(each, selected=True) for each in values]
@@ -68,7 +68,8 @@ def select(query: exp.Select, context: Context) -> Node:
         rows = _filtered(grouping.node(), kept)
     if _shares_volatile(values):
         rows, values = build.computed(rows, values, _is_volatile)
-    items = [structs.replace(item, value=value) for item, value in zip(items, values, strict=True)]
+    pairs = zip(items, values, strict=True)
+    items = [item if item.value is value else structs.replace(item, value=value) for item, value in pairs]
     rows = build.project(rows, [*(rows.columns if keys or qualified is not TRUE else ()), *items])
     rows, (qualified,) = build.computed(rows, [qualified], is_windowed)
     rows = _filtered(rows, qualified)
@@ -141,8 +142,8 @@ def _items(outputs: Sequence[Output]) -> list[Item]:
     """Every output as a new column, which cannot be mistaken for an input or an enclosing query's."""
     if not outputs:
         raise LevadaError("SELECT needs at least one column")
-    copies = {each: build.named(each, each.name) for each in outputs if isinstance(each, Column)}
-    return [copies[each] if isinstance(each, Column) else each for each in outputs]
+    copies = {each.id: build.named(each, each.name) for each in outputs if isinstance(each, Column)}
+    return [copies[each.id] if isinstance(each, Column) else each for each in outputs]
 
 
 def _sort_keys(query: exp.Expr, scope: Scope, items: Sequence[Item]) -> list[SortKey]:
@@ -188,11 +189,16 @@ def _filtered(rows: Node, test: Expr) -> Node:
     return rows if test is TRUE else build.filter_rows(rows, test)
 
 
+def _calculated(values: Sequence[Expr]) -> list[Expr]:
+    """Without the plain columns, of which a star may give hundreds."""
+    return [each for each in values if type(each) is not Column]
+
+
 def _is_volatile(value: Expr) -> bool:
     return isinstance(value, Call) and value.volatile
 
 
 def _shares_volatile(values: Sequence[Expr]) -> bool:
     """Whether a later item reads, through its alias, an earlier one's random value."""
-    found = [id(each) for value in values for each in walk(value) if _is_volatile(each)]
+    found = [id(each) for value in _calculated(values) for each in walk(value) if _is_volatile(each)]
     return len(set(found)) < len(found)
