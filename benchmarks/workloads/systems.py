@@ -32,9 +32,9 @@ def _by_shop(shops):
     return duckdb.sql(f"SELECT {columns} FROM range({shops * 200}) AS numbers(i)")
 
 
-def _copying(kind, path, **output):
+def _copying(kind, path):
     source = {"format": kind, "path": path, "ingestion_ts": False}
-    return {"name": "copy", "input": source, "output": {"format": "parquet", "path": "out", **output}}
+    return {"name": "copy", "input": source, "output": {"format": "parquet", "path": "out"}}
 
 
 @workload(60_000)
@@ -78,7 +78,7 @@ def partitioned_iceberg(folder, size, is_new):
 
         _by_shop(size).to_parquet(str(folder / "rows.parquet"))
         table = {"format": "iceberg", "path": str(folder.resolve() / "table"), "partition_by": ["shop"]}
-        assert Levada().run(_copying("parquet", str(folder / "rows.parquet"), **table)).success
+        assert Levada().run(_copying("parquet", str(folder / "rows.parquet")) | {"output": table}).success
     script = """import duckdb, os
 from pyiceberg.table import StaticTable
 os.makedirs('out')

@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 
@@ -21,9 +22,8 @@ def test_every_script_is_clean_standalone_python_3_9(tmp_path, monkeypatch):
     for name in EXPORTED:
         params, _ = prepare(name, tmp_path / name)
         monkeypatch.chdir(tmp_path / name)
-        tree = ast.parse(text := export("pipeline.json", **params), feature_version=(3, 9))
-        imports = [each for each in ast.walk(tree) if isinstance(each, ast.Import | ast.ImportFrom)]
-        modules = {(getattr(each, "module", None) or each.names[0].name).split(".")[0] for each in imports}
+        ast.parse(text := export("pipeline.json", **params), feature_version=(3, 9))
+        modules = set(re.findall(r"(?m)^ *(?:import|from(?= \S+ import )) (\w+)", text))
         assert modules - sys.stdlib_module_names == {"pyspark"}
         write("job.py", text)
     ruff = [

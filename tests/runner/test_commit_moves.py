@@ -139,3 +139,19 @@ def test_one_odd_file_among_the_others_stops_an_append(odd, message):
     write(f"t/{odd}", "")
     with pytest.raises(RefusalError, match=message):
         publish("append", ["y=1/m=1"], [])
+
+
+def test_nothing_is_written_through_a_link():
+    os.rename("t/y=1", "elsewhere")
+    os.symlink(os.path.abspath("elsewhere"), "t/y=1")
+    with pytest.raises(RefusalError, match="y=1 is a link"):
+        publish("overwrite_partitions", ["y=1/m=1", "y=1/m=2"], [])
+    assert LocalFiles().names("elsewhere") == ["m=1/part-0.txt", "m=2/part-0.txt"]
+
+
+def test_a_folder_that_the_disk_knows_by_another_spelling_keeps_its_files(monkeypatch):
+    real = LocalFiles.names
+    monkeypatch.setattr(LocalFiles, "names", lambda _, folder: real(_, folder.replace("/t/Y=1", "/t/y=1")))
+    with before_each_change((made := []).append):
+        publish("append", ["Y=1/m=1", "Y=1/m=2"], [])
+    assert made.count("link") == len(OLD)

@@ -2,8 +2,7 @@
 
 Beside each target `name` is a work folder `.name.levada`, which is also its lock. New files are staged there. The
 moves that publish them are written to a journal first, and removing the journal is the moment of commit: a run that
-finds one undoes its moves. Paths in it are relative, so a copied or moved project recovers in its new place.
-A journal of version 2 names a ledger in object storage, and the moment of commit is recorded there instead.
+finds one undoes its moves.
 
 All that other programs see of a target changes in one move: of a file, or of the deepest folder that holds the changes.
 """
@@ -11,44 +10,16 @@ All that other programs see of a target changes in one move: of a file, or of th
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import posixpath
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, Callable
+from typing import Callable
 
 from levada.portable.publishing.datasets import SUCCESS, Dataset, is_hidden
 from levada.portable.publishing.files import Files
+from levada.portable.publishing.journals import Journal, Move, renames_by_copying, unfinished_journal, work_folder
 from levada.portable.publishing.single_file import SingleFile
 from levada.portable.refusal import RefusalError
-
-JOURNAL_VERSION = 2
-_JOURNAL, _POINTER = "journal.json", "pointer.json"
-Move = tuple[str, str, str]
-"""Its kind, source and target. The kinds are `move`, `exchange`, and `linked` for one that a hard link has made."""
-
-
-def work_folder(target: str) -> str:
-    parent, _, name = target.rpartition("/")
-    return f"{parent}/.{name}.levada"
-
-
-def _file_system(path: str) -> list[str]:
-    return path.split("/")[:3] if "://" in path else []
-
-
-def _relative(path: str, start: str) -> str:
-    if _file_system(path) != _file_system(start):
-        return path
-    return posixpath.relpath("/" + path, "/" + start)
-
-
-def _absolute(path: str, start: str) -> str:
-    if "://" in path or path.startswith("/"):
-        return path
-    while path == ".." or path.startswith("../"):
-        start, path = start.rpartition("/")[0], path[3:]
-    return start if path in ("", ".") else f"{start}/{path}"
 
 
 class Commit:
@@ -79,7 +50,7 @@ class Commit:
     def __enter__(self) -> Commit:
         try:
             # A source that a killed run left half published is mended before it is read.
-            wanted = {*self._targets, *(each for each in self._sources if self._journal_of(each))}
+            wanted = {*self._targets, *(each for each in self._sources if unfinished_journal(self._files, each))}
             while wanted != set(self._held):
                 self._locks.close()
                 self._held = sorted(wanted)
@@ -158,35 +129,21 @@ class Commit:
         changed = self._changed()
         moves = [move for each in changed for move in self._prepare(each)]
         # One move by itself is all or nothing already.
-        journal = self._write_journal(changed, moves) if len(moves) > 1 or (moves and then) else None
+        journal = None
+        if len(moves) > 1 or (moves and then):
+            targets = [each.path for each in changed]
+            journal = Journal(self._files, work_folder(targets[0]), self._id, targets, moves, self._decided_by)
+            journal.write()
         for kind, source, target in moves:
             if kind != "linked":
                 (self._files.exchange if kind == "exchange" else self._files.move)(source, target)
         if then:
             then()
         if journal:
-            self._files.remove(journal)
+            journal.remove()
         with contextlib.suppress(OSError):
             for tidy in self._tidying:
                 tidy()
-
-    def _write_journal(self, changed: Sequence[Dataset], moves: Sequence[Move]) -> str:
-        home = work_folder(changed[0].path)
-        for kind, source, _ in moves:
-            if kind == "exchange":
-                # This tells recovery on which side the new data is.
-                self._files.write(f"{source}/{SUCCESS}", self._id)
-        for each in changed:
-            folder = work_folder(each.path)
-            self._files.write(f"{folder}/{_POINTER}", json.dumps({"run": self._id, "home": _relative(home, folder)}))
-        journal = {
-            **({"version": JOURNAL_VERSION, "decided_by": self._decided_by} if self._decided_by else {"version": 1}),
-            "run": self._id,
-            "targets": [_relative(each.path, home) for each in changed],
-            "moves": [[kind, _relative(source, home), _relative(target, home)] for kind, source, target in moves],
-        }
-        self._files.write(f"{home}/{_JOURNAL}", json.dumps(journal))
-        return f"{home}/{_JOURNAL}"
 
     def _prepare(self, dataset: Dataset) -> list[Move]:
         """Gather a target's new files in its work folder, and give the moves that publish them."""
@@ -200,6 +157,11 @@ class Commit:
         added = [name for name in dataset.contents if name not in kept and name != SUCCESS]
         removed = [name for name in dataset.before if name not in kept]
         part = _changed_folder([*removed, *added]) if exists else ""
+        if part and files.names(f"{path}/{part[:-1]}") != [
+            n[len(part) :] for n in dataset.before if n.startswith(part)
+        ]:
+            # The disk knows that folder by another name too, as where letter case does not count.
+            part = ""
         whole = None if part is None else self._move_of_folder(path, part, kept)
         for name in added:
             files.move(dataset.contents[name], f"{work}/new/{name}")
@@ -222,27 +184,13 @@ class Commit:
         """The one move that replaces `part` of a target, if its file system has one. The files that stay are linked."""
         old, new = f"{path}/{part}".rstrip("/"), f"{work_folder(path)}/new/{part}".rstrip("/")
         if not self._files.exists(old):
-            return None if _renames_by_copying(path) else ("move", new, old)
+            return None if renames_by_copying(path) else ("move", new, old)
         staying = sorted(name[len(part) :] for name in kept if name.startswith(part))
         return ("exchange", new, old) if self._files.mirror(old, staying, new) else None
 
-    def _journal_of(self, target: str) -> tuple[str, dict[str, Any]] | None:
-        """The unfinished commit that `target` is part of, and the folder that holds it."""
-        folder = work_folder(target)
-        pointer = json.loads(self._files.read(f"{folder}/{_POINTER}") or "null")
-        if pointer is None:
-            return None
-        home = _absolute(pointer["home"], folder)
-        journal = json.loads(self._files.read(f"{home}/{_JOURNAL}") or "null")
-        if journal is None or journal["run"] != pointer["run"]:
-            return None
-        if journal["version"] > JOURNAL_VERSION:
-            raise RefusalError(f"a newer Levada was interrupted while writing {target}", "Run that version again.")
-        return home, journal
-
-    def _partners(self, target: str) -> list[str]:
-        found = self._journal_of(target)
-        return [_absolute(each, found[0]) for each in found[1]["targets"]] if found else []
+    def _partners(self, target: str) -> Sequence[str]:
+        journal = unfinished_journal(self._files, target)
+        return journal.targets if journal else ()
 
     def _recover(self) -> None:
         self._undo_journals()
@@ -250,24 +198,10 @@ class Commit:
 
     def _undo_journals(self) -> None:
         for target in self._held:
-            found = self._journal_of(target)
-            if found:
-                home, journal = found
-                if "decided_by" not in journal or not self._has_committed(journal["run"], journal["decided_by"]):
-                    self._undo_journal(home, journal)
-                self._files.remove(f"{home}/{_JOURNAL}")
-
-    def _undo_journal(self, home: str, journal: dict[str, Any]) -> None:
-        targets = [_absolute(each, home) for each in journal["targets"]]
-        moves = [(kind, _absolute(a, home), _absolute(b, home)) for kind, a, b in journal["moves"]]
-        old = {source for _, source, _ in moves}
-        # A target that was deleted since must not come back in part, such as its state without its rows.
-        gone = tuple(f"{each}/" for each in targets if not (self._files.exists(each) or _renames_by_copying(each)))
-        for kind, source, moved in reversed(moves):
-            if not (source.startswith(gone) or moved.startswith(gone)):
-                self._undo(kind, source, moved, journal["run"], moved in old)
-        for each in targets:
-            self._files.prune(each)
+            if journal := unfinished_journal(self._files, target):
+                if not (journal.decided_by and self._has_committed(journal.run, journal.decided_by)):
+                    journal.undo()
+                journal.remove()
 
     def _has_committed(self, run: str, ledger: str) -> bool:
         answer = self._ask_ledger(run, ledger)
@@ -277,18 +211,6 @@ class Commit:
                 "Run it again on the embedded engine, which finishes or undoes it.",
             )
         return answer
-
-    def _undo(self, kind: str, source: str, target: str, run: str, was_there: bool) -> None:
-        """Does nothing to a move that was not made or was undone already, so recovery can be killed too."""
-        files = self._files
-        if kind != "exchange":
-            if files.exists(target) and files.exists(_owner(source, target)):
-                if not files.exists(source):
-                    files.move(target, source)
-                elif _renames_by_copying(target) and not (was_there and not files.exists(_set_aside(source))):
-                    files.remove(target)
-        elif files.exists(source) and files.read(f"{source}/{SUCCESS}") != run:
-            (files.exchange if files.exists(target) else files.move)(source, target)
 
     def _clear(self) -> None:
         for folder in map(work_folder, self._held):
@@ -302,22 +224,6 @@ def _changed_folder(names: Iterable[str]) -> str | None:
         return None
     folder, slash, _ = os.path.commonprefix(seen).rpartition("/")  # noqa: RUF071
     return folder + slash
-
-
-def _renames_by_copying(path: str) -> bool:
-    """A kill can then leave a file under both of its names, and a folder under neither."""
-    return path.partition("://")[0] in ("s3", "s3a", "s3n", "gs", "wasb", "wasbs", "abfs", "abfss")
-
-
-def _set_aside(new: str) -> str:
-    """Where the file that `new` replaces is kept."""
-    return ".levada/old/".join(new.rsplit(".levada/new/", 1))
-
-
-def _owner(source: str, target: str) -> str:
-    """The pointer in the work folder of a move. Without it, the staged side of the move is gone for good."""
-    folder = (source if ".levada/new" in source else target).rpartition(".levada/")[0]
-    return f"{folder}.levada/{_POINTER}"
 
 
 def check_apart(targets: Collection[str]) -> None:

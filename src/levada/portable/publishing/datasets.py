@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Callable, Optional
 from urllib.parse import unquote
 
-from levada.portable.publishing.files import Files
+from levada.portable.publishing.files import Files, folders_above
 from levada.portable.refusal import RefusalError
 
 DEFAULT_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -171,6 +171,9 @@ class Dataset:
     def apply(self, mode: str | None, written: dict[str, str]) -> None:
         """Take in one output's staged files."""
         produced = {posixpath.dirname(name) for name in written}
+        if links := self.contents.keys() & set(folders_above(written)):
+            hint = "What lies behind a link is not part of the data set. Put a real folder in its place."
+            raise RefusalError(f"{self.path}/{min(links)} is a link or a file, where a partition belongs", hint)
         if mode is None:
             lost = {posixpath.dirname(name) for name in self.data_files()} - produced - {""}
             if lost:

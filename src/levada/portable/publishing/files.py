@@ -8,7 +8,7 @@ import fcntl
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Callable, Protocol
 
 _FEW_FILES, _SYNCING_THREADS = 16, 64
@@ -132,7 +132,7 @@ class LocalFiles:
             for probe in probes:
                 os.makedirs(probe, exist_ok=True)
             self.exchange(*probes)
-            folders = sorted({"", *_folders_of(names)})
+            folders = sorted({"", *folders_above(names)})
             for name in folders:
                 os.makedirs(f"{into}/{name}", exist_ok=True)
             for name in names:
@@ -165,7 +165,7 @@ class LocalFiles:
         sync_all_to_disk([f"{folder}/{name}" for name in self.names(folder)])
 
 
-def _folders_of(names: Sequence[str]) -> Iterator[str]:
+def folders_above(names: Iterable[str]) -> Iterator[str]:
     for name in names:
         while name := name.rpartition("/")[0]:
             yield name
