@@ -11,7 +11,8 @@ import pytest
 
 from levada.errors import LevadaError
 from levada.runner.job import _RECURSION_LIMIT
-from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.conditions import condition
 from levada.sql.binding.scope import Scope
 from levada.sql.database import scratch
 from levada.sql.expressions import Column
@@ -151,3 +152,12 @@ print([each for each in sys.modules if "sqlglot" in each or "functions.regex" in
 """
     Path("a.csv").write_text("id\n1\n")
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("guard", ["upper(t) <> 'X'", "t RLIKE '^[0-9]$'", "n > 0", "n <> 0 AND rand() < 2"])
+@pytest.mark.parametrize("place", ["count(*) FROM given WHERE {}", "count_if({}) FROM given"])
+def test_a_test_that_can_fail_sees_only_the_rows_that_earlier_ones_pass(guard, place):
+    text, number = Column(parse_type("string"), "t"), Column(parse_type("int"), "n")
+    test = Printer().condition(condition(bound(f"{guard} AND CAST(t AS int) BETWEEN 1 AND 50", text, number)))
+    given = f"given({column_name(text)}, {column_name(number)}) AS (VALUES ('x', 0), ('x', NULL), ('7', 1))"
+    assert scratch().execute(f"WITH {given} SELECT {place.format(test)}").fetchall() == [(1,)]

@@ -9,6 +9,7 @@ from typing import Any
 from levada.errors import UnsupportedError, install_hint
 from levada.sql import types
 from levada.sql.expressions import (
+    TRUE,
     Apply,
     ArrowFunction,
     Expr,
@@ -49,6 +50,13 @@ def stored_as(value: Expr, result: DataType) -> Expr:
 def when(condition: Expr, then: Expr, otherwise: Expr | None = None) -> Expr:
     result = then.type if otherwise is None or then.type != types.NULL else otherwise.type
     return native("CASE WHEN $0 THEN $1 ELSE $2 END", result, condition, then, otherwise)
+
+
+def when_all(tests: Sequence[Expr], then: Expr, otherwise: Expr) -> Expr:
+    """As `when`, without the tests that are known to hold."""
+    if not (tests := [each for each in tests if each != TRUE]):
+        return then
+    return when(native(references(len(tests), " AND "), types.BOOLEAN, *tests), then, otherwise)
 
 
 def is_present(value: Expr) -> Expr:

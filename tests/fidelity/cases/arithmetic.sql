@@ -159,3 +159,7 @@ price * units * units * units
 whole * n2
 round(price / units, 2)
 cast(price / units AS decimal(6,3))
+:reset
+:column edge decimal(38,18) = '9999999999999999999.5' ;; '-999999999999999999.5' ;; '999999999999999999.499999999999999999' ;; '-2.5' ;; '1234.005' ;; '1234.004999999999999999'
+array(round(edge), round(edge, 2), round(edge, 17))
+edge + edge

@@ -14,8 +14,9 @@ from levada.plan.query.context import Context, only_clauses
 from levada.plan.query.pivots import reshape
 from levada.plan.select_list import generated
 from levada.sql import types
-from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.bind import Binder
 from levada.sql.binding.coercion import expect
+from levada.sql.binding.conditions import condition
 from levada.sql.binding.scope import Scope
 from levada.sql.database import constant
 from levada.sql.expressions import TRUE, Call, Column, columns_in

@@ -16,7 +16,7 @@ from levada.plan.query.grouping import Grouping, position
 from levada.plan.query.output_names import bind_with_outputs
 from levada.plan.query.relations import from_clause
 from levada.plan.select_list import select_item
-from levada.sql.binding.bind import condition
+from levada.sql.binding.conditions import condition
 from levada.sql.binding.scope import Scope
 from levada.sql.binding.sorting import check_sortable, holds_map
 from levada.sql.expressions import (

@@ -15,7 +15,8 @@ from levada.quality.ledger import files
 from levada.quality.ledger.catalogue import Catalogue, Entry, Layout
 from levada.quality.ledger.results import Key, Selection, Status
 from levada.quality.ledger.scores import counts_by_level, levels_of, total
-from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.conditions import condition
 from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.database import Connection, register_arrow_functions
 from levada.sql.expressions import Column, has_aggregate, has_window

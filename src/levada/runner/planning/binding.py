@@ -13,7 +13,8 @@ from levada.plan.query import plan_query, scope_of
 from levada.plan.select_list import select_item
 from levada.runner.planning.sources import Sources
 from levada.spec import place_of
-from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.bind import Binder
+from levada.sql.binding.conditions import condition
 from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.expressions import TRUE, Column, Expr
 from levada.sql.registry import call

@@ -18,7 +18,7 @@ from levada.portable.spark.frames import query
 from levada.runner.planning.binding import Binding
 from levada.runner.planning.sources import Sources
 from levada.spec import place_of
-from levada.sql.binding.bind import condition
+from levada.sql.binding.conditions import condition
 from levada.sql.binding.scope import Scope
 from levada.sql.expressions import NULL, TRUE, Call, Column, Expr, Kind, literal
 from levada.sql.printing.spark_text import FOREIGN, spark_text

@@ -23,8 +23,9 @@ from levada.runner.workflows.loading import texts_in, variables_in
 from levada.runner.workflows.model import Workflow
 from levada.spec import Text
 from levada.sql import types
-from levada.sql.binding.bind import Binder, condition
+from levada.sql.binding.bind import Binder
 from levada.sql.binding.coercion import cast
+from levada.sql.binding.conditions import condition
 from levada.sql.binding.scope import Scope as NoColumns
 from levada.sql.database import constant
 from levada.sql.expressions import Expr

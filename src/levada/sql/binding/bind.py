@@ -9,14 +9,11 @@ from msgspec import structs
 from levada.errors import LevadaError, UnsupportedError
 from levada.sql import types
 from levada.sql.binding.clauses import check_modifiers, modifiers_of
-from levada.sql.binding.coercion import cast
-from levada.sql.binding.evaluation_order import can_fail, has_check
 from levada.sql.binding.naming import field_name
 from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.binding.simplification import optimized
 from levada.sql.binding.subqueries import subquery
-from levada.sql.expressions import Call, Column, Expr, Lambda, Literal, Slot, Variable, literal
-from levada.sql.forms import native, references
+from levada.sql.expressions import Call, Column, Expr, Lambda, Literal, Variable, literal
 from levada.sql.registry import call, lookup
 from levada.sql.syntax import trees
 from levada.sql.syntax.intervals import interval_literal
@@ -174,36 +171,3 @@ def _key_name(value: Expr) -> str | None:
         case Call(name="[]", arguments=(_, Literal(value=str(key)))):
             return key
     return None
-
-
-def condition(value: Expr) -> Expr:
-    """`value` as the test of a filter or join."""
-    if value.type not in (types.BOOLEAN, types.NULL):
-        raise LevadaError(f"a condition must be true or false, but this one is {value.type}")
-    return _for_the_planner(cast(value, types.BOOLEAN))
-
-
-def _for_the_planner(test: Expr) -> Expr:
-    """DuckDB finds join keys and skips data only through a plain AND of plain comparisons.
-
-    A filter stops early by itself.
-    """
-    match test:
-        case Call(name="="):
-            return call("=", *test.arguments)
-        case Call(name="and"):
-            return _all_of(*(_for_the_planner(cast(each, types.BOOLEAN)) for each in test.arguments))
-        case Call(name="between", arguments=(Column() as value, low, high)) if _only_overflows(test):
-            return _all_of(call("isnotnull", value), call(">=", value, low), call("<=", value, high))
-        case Call(name="<" | "<=" | ">" | ">=", arguments=(Column() as value, limit)) if _only_overflows(test):
-            return _all_of(call("isnotnull", value), call(test.name, value, limit))
-    return test
-
-
-def _only_overflows(test: Expr) -> bool:
-    return can_fail(test) and not has_check(test)
-
-
-def _all_of(*tests: Expr) -> Expr:
-    slots = [Slot(each.type, at, each) for at, each in enumerate(tests)]
-    return Call(types.BOOLEAN, "and", tests, native(references(len(tests), " AND "), types.BOOLEAN, *slots))

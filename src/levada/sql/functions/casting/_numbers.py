@@ -8,14 +8,15 @@ from functools import partial
 
 from levada.sql.binding.coercion import as_decimal
 from levada.sql.expressions import Expr, Literal
-from levada.sql.forms import fail_if_ansi, let, native, stored_as, when
+from levada.sql.forms import fail_if_ansi, let, native, stored_as, when, when_all
 from levada.sql.functions.casting._number_text import scientific_as, shortest_digits
 from levada.sql.functions.numbers._integers import BITS, HUGEINT, bounds, wrapped
 from levada.sql.settings import settings
-from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, FLOAT, INT, STRING, DataType, DecimalType
+from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, FLOAT, INT, MAX_PRECISION, STRING, DataType, DecimalType
 
 BIGINT_DIGITS = 18
 DOUBLE_DIGITS = 15
+_ONE = Literal(DecimalType(1, 0), Decimal(1))
 
 
 def number_cast(value: Expr, target: DataType) -> Expr:
@@ -85,7 +86,35 @@ def rescaled(value: Expr, target: DecimalType) -> Expr:
         return stored_as(value, target)
     # DuckDB's round is faster than the rounding in its cast.
     rounded = partial(native, f"CAST(round($0, {target.scale}) AS {target.storage})", target)
-    return when_short(value, BIGINT_DIGITS, rounded, rounded)
+    return when_short(
+        value, BIGINT_DIGITS, rounded, lambda long: let(long, lambda it: wide_quotient(it, _ONE, target, rounded(it)))
+    )
+
+
+def wide_quotient(left: Expr, right: Expr, result: DecimalType, otherwise: Expr) -> Expr:
+    """Rounded half up, by DuckDB's quickest division of 128 bits, where the operands leave room for that.
+
+    It rounds half to even, so the dividend grows by too little to matter anywhere but at a tie.
+    """
+    divisor = as_decimal(right.type)
+    fine = DecimalType(MAX_PRECISION, max(as_decimal(left.type).scale, result.scale + divisor.scale) + 1)
+    room = fine.whole_digits - 1  # One digit is left for a value that rounds up.
+    if room < 1:
+        return otherwise
+    nudge = Literal(fine, Decimal(1).scaleb(-fine.scale))
+    template = f"CAST(decimal_division($0 + if($1 < 0, -$2, $2), $3, {result.scale}) AS {result.storage})"
+    tests = is_below(left, room), is_below(right, MAX_PRECISION - 2 - divisor.scale)
+    return when_all(tests, native(template, result, stored_as(left, fine), left, nudge, right), otherwise)
+
+
+def is_below(value: Expr, digits: int) -> Expr:
+    """Whether the value has at most this many digits before the point."""
+    own = as_decimal(value.type)
+    if isinstance(value, Literal) and isinstance(value.value, Decimal):
+        return Literal(BOOLEAN, value.value.copy_abs() < Decimal(1).scaleb(digits))
+    if own.whole_digits <= digits or own.scale + digits < 0:
+        return Literal(BOOLEAN, own.whole_digits <= digits)
+    return native("abs($0) < $1", BOOLEAN, value, Literal(own, Decimal(1).scaleb(digits)))
 
 
 def when_short(value: Expr, digits: int, short: Callable[[Expr], Expr], long: Callable[[Expr], Expr]) -> Expr:
@@ -98,10 +127,10 @@ def when_short(value: Expr, digits: int, short: Callable[[Expr], Expr], long: Ca
         return short(value)
     if own.scale > digits:
         return long(value)
-    limit, narrow = Literal(own, Decimal(1).scaleb(digits - own.scale)), DecimalType(digits, own.scale)
+    narrow = DecimalType(digits, own.scale)
     return let(
         value,
-        lambda each: when(native("abs($0) < $1", BOOLEAN, each, limit), short(stored_as(each, narrow)), long(each)),
+        lambda each: when(is_below(each, narrow.whole_digits), short(stored_as(each, narrow)), long(each)),
     )
 
 

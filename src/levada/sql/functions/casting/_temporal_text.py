@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from levada.sql.database import written
 from levada.sql.expressions import Expr, Literal, literal
 from levada.sql.forms import is_present, let, native, stored_as, when
+from levada.sql.functions.nested._containers import fields_of, struct_of
 from levada.sql.functions.temporal._calendar import date_of, fraction_micros, or_invalid, plus_days, wall_time_of
 from levada.sql.functions.temporal._clock import DAY, SECOND, Zone, in_zone, instant, session_zone, wall_clock
 from levada.sql.settings import settings
@@ -100,25 +101,26 @@ def _lenient_timestamp(text: Expr, target: DataType) -> Expr:
     is_time = native("regexp_matches($0, $1)", BOOLEAN, text, _TIME_ALONE)
     dated = native(r"regexp_replace($0, $1, '1970-01-01 \1')", STRING, text, _TIME_ALONE)
 
-    def resolve(groups: Expr) -> Expr:
-        clock = (_number(groups, name, 0) for name in ("h", "mi", "s"))
-        hour, minute, second = clock
-        fraction = fraction_micros(native("$0.f", STRING, groups))
+    def wall_and_zone(groups: Expr) -> Expr:
+        hour, minute, second = (_number(groups, name, 0) for name in ("h", "mi", "s"))
+        wall = wall_time_of(_date_in(groups), hour, minute, second, fraction_micros(native("$0.f", STRING, groups)))
         name = native("coalesce(nullif($0.zone, ''), $1)", STRING, groups, settings().time_zone)
+        return struct_of([("wall", wall), ("zone", name)])
 
-        def place(wall: Expr) -> Expr:
-            def at(zone: Zone) -> Expr:
-                if target == TIMESTAMP_NTZ:
-                    return when(is_present(zone), wall)
-                on_today = "CASE WHEN $0 THEN CAST($1 AS DATE) + CAST($2 AS TIME) ELSE $2 END"
-                return instant(native(on_today, TIMESTAMP_NTZ, is_time, wall_clock(now(), zone), wall), zone)
+    def placed(read: Expr) -> Expr:
+        wall, name = fields_of(read)
 
-            return in_zone(name, at)
+        def at(zone: Zone) -> Expr:
+            if target == TIMESTAMP_NTZ:
+                return when(is_present(zone), wall)
+            on_today = "CASE WHEN $0 THEN CAST($1 AS DATE) + CAST($2 AS TIME) ELSE $2 END"
+            return instant(native(on_today, TIMESTAMP_NTZ, is_time, wall_clock(now(), zone), wall), zone)
 
-        return let(wall_time_of(_date_in(groups), hour, minute, second, fraction), place)
+        return in_zone(name, at)
 
     extract = "regexp_extract($0, $1, ['y', 'mo', 'd', 'h', 'mi', 's', 'f', 'zone'])"
-    return let(native(extract, _GROUPS, dated if target == TIMESTAMP else text, _ANY_TIMESTAMP), resolve)
+    groups = native(extract, _GROUPS, dated if target == TIMESTAMP else text, _ANY_TIMESTAMP)
+    return let(let(groups, wall_and_zone), placed)
 
 
 def year_text(year: Expr, width: int) -> Expr:

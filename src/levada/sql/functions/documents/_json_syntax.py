@@ -17,7 +17,7 @@ LONG_NUMBER_MARK = "\ufdd0"
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _TOKEN = rf"""(?s){_STRING}|'(?:[^'\\]|\\.)*'|[^ \t\r\n"'\[\]{{}},:]+|[^ \t\r\n]"""
 _PLAIN_TOKEN = r"[\[\]{},:]|true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?"
-_ONLY_DUCKDB_ACCEPTS = r",\s*[}\]]|(?:^|[:,\[])\s*-?(?i:nan|inf)"
+_NOT_FINITE = r"(?i:nan|inf(?:inity)?)\s*(?:[,}\]]|$)"
 _UNFINISHED_NUMBER = r"""^\s*-?\d\S*[,:"'\[\]{}]"""
 _LONG_NUMBER = r"[\d.]{17}"
 _SURROGATE_PAIR = r"\\u([dD][89abAB]\w\w)\\u([dD][c-fC-F]\w\w)"
@@ -33,7 +33,9 @@ def document(text: Expr, *, for_schema: bool = False, mark_long_numbers: bool = 
 
     When it parses for a schema, Spark accepts NaN and Infinity but no raw control characters in strings.
     """
-    doubtful = f"{_ONLY_DUCKDB_ACCEPTS}|{_LONG_NUMBER}" if mark_long_numbers else _ONLY_DUCKDB_ACCEPTS
+    odd = f"-?(?:{_NOT_FINITE}{f'|{_LONG_NUMBER}' * mark_long_numbers})"
+    # DuckDB also accepts a last comma. RE2 leaps to a pattern's first character, so these are quicker apart.
+    doubts = [has(text, each) for each in (rf",\s*(?:[}}\]]|{odd})", rf":\s*{odd}", rf"\[\s*{odd}", rf"^\s*{odd}")]
 
     def rewritten(tokens: Expr) -> Expr:
         def token(each: Expr, at: Expr) -> Expr:
@@ -45,7 +47,7 @@ def document(text: Expr, *, for_schema: bool = False, mark_long_numbers: bool = 
 
     template = "CASE WHEN json_valid($0) AND NOT $1 THEN $0 END"
     repaired = native(template, STRING, let(find_all(text, _TOKEN), rewritten), has(text, _UNFINISHED_NUMBER))
-    return when(native("json_valid($0) AND NOT $1", BOOLEAN, text, has(text, doubtful)), text, repaired)
+    return when(native("json_valid($0) AND NOT ($1 OR $2 OR $3 OR $4)", BOOLEAN, text, *doubts), text, repaired)
 
 
 def _first_value(tokens: Expr) -> Expr:

@@ -70,7 +70,7 @@ class JsonReader(Struct, frozen=True):
 
     def row(self, json: Expr, target: StructType) -> Expr:
         """All fields are null unless `json` is an object."""
-        return let(_gathered(json, target), lambda found: self._struct(found, target, is_row=True))
+        return let(_gathered(json, target, is_row=True), lambda found: self._struct(found, target, is_row=True))
 
     def _or_fail(self, result: Expr, json: Expr, target: DataType) -> Expr:
         if not self.fails_fast:
@@ -216,17 +216,22 @@ def _places(target: StructType) -> list[_Place]:
     return places
 
 
-def _gathered(json: Expr, target: StructType) -> Expr:
-    """One list of `json`, then its fields, then theirs, each as JSON."""
+def _names(struct: StructType) -> list[Expr]:
+    return [literal(each.name) for each in struct.fields]
+
+
+def _gathered(json: Expr, target: StructType, is_row: bool = False) -> Expr:
+    """One list of `json`, then its fields, then theirs, each as JSON. A row has a null in place of itself."""
 
     def extended(level: list[tuple[int, StructType]], found: Expr) -> Expr:
-        lists = [
-            last_members(item(found, number), [literal(each.name) for each in kind.fields]) for number, kind in level
-        ]
+        lists = [last_members(item(found, number), _names(kind)) for number, kind in level]
         return native(f"list_concat({references(len(lists) + 1)})", STRINGS, found, *lists)
 
-    found = array_of(STRING, [json])
-    for _, places in groupby(_places(target), lambda each: each.depth):
+    if is_row:
+        found = last_members(json, [literal(None, STRING), *_names(target)])
+    else:
+        found = let(array_of(STRING, [json]), partial(extended, [(1, target)]))
+    for _, places in groupby(_places(target)[1:], lambda each: each.depth):
         if level := [(each.number, each.type) for each in places if isinstance(each.type, StructType)]:
             found = let(found, partial(extended, level))
     return found

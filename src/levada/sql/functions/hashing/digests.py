@@ -9,11 +9,20 @@ from typing import Any
 
 from levada.sql.binding.coercion import expect
 from levada.sql.expressions import NULL, Expr, literal
-from levada.sql.forms import arrow, fail, lambda_of, let, native
+from levada.sql.forms import arrow, fail, lambda_of, let, native, when
 from levada.sql.functions.nested._containers import mapped
-from levada.sql.functions.text._text import by_choice, byte_codes, from_hex, hex_number, integer, text
+from levada.sql.functions.text._text import (
+    beyond_ascii,
+    by_choice,
+    byte_codes,
+    characters,
+    from_hex,
+    hex_number,
+    integer,
+    text,
+)
 from levada.sql.registry import call, function, with_defaults
-from levada.sql.types import BIGINT, BINARY, STRING
+from levada.sql.types import BIGINT, BINARY, BOOLEAN, STRING
 
 _ALL_ONES = 0xFFFFFFFF
 _HMAC_ALGORITHMS = {"MD5": "md5", **{f"SHA{dash}{n}": f"sha{n}" for n in (1, 224, 256, 384, 512) for dash in ("", "-")}}
@@ -65,6 +74,10 @@ def crc32(value: Expr) -> Expr:
     template = "xor(CAST($2 AS BIGINT[])[(xor($0, $1) & 255) + 1], $0 >> 8)"
     step = lambda_of(lambda crc, byte: native(template, BIGINT, crc, byte, table), BIGINT, BIGINT)
     octets = mapped(byte_codes(_message(value)), hex_number)
+    if value.type == STRING:
+        is_ascii = native("$0 <> '' AND NOT $1", BOOLEAN, value, beyond_ascii(value))
+        codes = mapped(characters(value), lambda each: native("CAST(unicode($0) AS BIGINT)", BIGINT, each))
+        octets = when(is_ascii, codes, octets)
     return native("xor(list_reduce($0, $1, $2), $2)", BIGINT, octets, step, _ALL_ONES)
 
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from decimal import Decimal
+from collections.abc import Callable
 
 from levada.sql import types
 from levada.sql.binding.coercion import as_decimal
-from levada.sql.expressions import TRUE, Expr, Literal
-from levada.sql.forms import fail, lambda_of, let_all, native, references, stored_as, when
-from levada.sql.functions.casting._numbers import BIGINT_DIGITS, DOUBLE_DIGITS, number_cast
+from levada.sql.expressions import Expr, Literal
+from levada.sql.forms import fail, lambda_of, let_all, native, references, stored_as, when, when_all
+from levada.sql.functions.casting._numbers import BIGINT_DIGITS, DOUBLE_DIGITS, is_below, number_cast, wide_quotient
 from levada.sql.functions.numbers._decimals import (
     LEAST_KEPT_SCALE,
     bounded,
-    is_below,
     or_overflow,
     power_of_ten,
     scaled,
@@ -42,18 +40,9 @@ def divide(left: Expr, right: Expr) -> Expr:
     def tiers(left: Expr, right: Expr) -> Expr:
         quotient = let_all([_magnitude(left), _magnitude(right)], lambda a, b: _long_quotient(a, b, shift))
         slow = or_overflow("/", left, right, signed(left, right, quotient, result))
-        return short_quotient(left, right, result, _wide_quotient(left, right, result, slow))
+        return short_quotient(left, right, result, wide_quotient(left, right, result, slow))
 
     return let_all([left, right], tiers)
-
-
-def _where(tests: Sequence[Expr], then: Expr, otherwise: Expr) -> Expr:
-    open_tests = [each for each in tests if each != TRUE]
-    return (
-        when(native(references(len(open_tests), " AND "), BOOLEAN, *open_tests), then, otherwise)
-        if open_tests
-        else then
-    )
 
 
 def short_quotient(
@@ -74,19 +63,7 @@ def short_quotient(
 
     quotient = native("($0 + sign($0) * (abs($1) // 2)) // $1", BIGINT, digits(left, up), digits(right, down))
     tests = is_below(left, sizes[0] - first.scale), is_below(right, sizes[1] - second.scale)
-    return _where(tests, number_cast(scaled(quotient, DecimalType(BIGINT_DIGITS, result.scale)), result), otherwise)
-
-
-def _wide_quotient(left: Expr, right: Expr, result: DecimalType, otherwise: Expr) -> Expr:
-    """DuckDB rounds half to even, so the dividend grows by too little to matter anywhere but at a tie."""
-    divisor = as_decimal(right.type)
-    fine = DecimalType(MAX_PRECISION, result.scale + divisor.scale + 1)
-    if fine.whole_digits < 1:
-        return otherwise
-    nudge = Literal(fine, Decimal(1).scaleb(-fine.scale))
-    template = f"CAST(decimal_division($0 + if($1 < 0, -$2, $2), $3, {result.scale}) AS {result.storage})"
-    tests = is_below(left, fine.whole_digits), is_below(right, MAX_PRECISION - 2 - divisor.scale)
-    return _where(tests, native(template, result, stored_as(left, fine), left, nudge, right), otherwise)
+    return when_all(tests, number_cast(scaled(quotient, DecimalType(BIGINT_DIGITS, result.scale)), result), otherwise)
 
 
 def _long_quotient(dividend: Expr, divisor: Expr, shift: int) -> Expr:

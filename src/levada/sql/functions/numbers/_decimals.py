@@ -11,7 +11,7 @@ from levada.sql.binding.coercion import as_decimal
 from levada.sql.database import is_constant
 from levada.sql.expressions import Expr, Literal
 from levada.sql.forms import fail_if_ansi, let, let_all, native, stored_as, when
-from levada.sql.functions.casting._numbers import BIGINT_DIGITS, DOUBLE_DIGITS, rescaled, when_short
+from levada.sql.functions.casting._numbers import BIGINT_DIGITS, DOUBLE_DIGITS, is_below, rescaled, when_short
 from levada.sql.functions.numbers._integers import HUGEINT
 from levada.sql.settings import settings
 from levada.sql.types import BOOLEAN, MAX_PRECISION, DataType, DecimalType
@@ -30,16 +30,6 @@ def bounded(precision: int, scale: int) -> DecimalType:
 
 def power_of_ten(exponent: int, storage: DataType) -> Expr:
     return Literal(storage, 10**exponent)
-
-
-def is_below(value: Expr, digits: int) -> Expr:
-    """Whether the value has at most this many digits before the point."""
-    own = as_decimal(value.type)
-    if isinstance(value, Literal) and isinstance(value.value, Decimal):
-        return Literal(BOOLEAN, value.value.copy_abs() < Decimal(1).scaleb(digits))
-    if own.whole_digits <= digits or own.scale + digits < 0:
-        return Literal(BOOLEAN, own.whole_digits <= digits)
-    return native("abs($0) < $1", BOOLEAN, value, Literal(own, Decimal(1).scaleb(digits)))
 
 
 def unscaled(value: Expr, storage: DataType = HUGEINT) -> Expr:

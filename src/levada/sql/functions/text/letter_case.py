@@ -7,7 +7,7 @@ from functools import cache
 
 from levada.sql.expressions import Expr
 from levada.sql.forms import let, native, when
-from levada.sql.functions.nested._containers import mapped
+from levada.sql.functions.nested._containers import mapped, struct_of
 from levada.sql.functions.text._text import (
     STRINGS,
     beyond_ascii,
@@ -39,7 +39,7 @@ _TITLE_FORMS = r"ßǄ-ǌǱ-ǳ\x{10D0}-\x{10FF}"
 _CASED = (
     r"[\p{Lu}\p{Ll}\p{Lt}ªº\x{2160}-\x{217F}\x{24B6}-\x{24E9}\x{1F130}-\x{1F149}\x{1F150}-\x{1F169}\x{1F170}-\x{1F189}]"
 )
-_IGNORED = r"[\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}'.:·‘’\x{387}\x{55F}\x{5F4}\x{2024}\x{2027}\x{FE13}\x{FE52}\x{FE55}＇．：]*"
+_IGNORED = r"[\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}'.:·‘’\x{387}\x{55F}\x{5F4}\x{2024}\x{2027}\x{FE13}\x{FE52}\x{FE55}＇．：]+"
 
 
 @cache
@@ -74,11 +74,25 @@ def lower(value: Expr) -> Expr:
 
 
 def _full_lower(value: Expr) -> Expr:
-    # A sigma is final after a letter and before none. Matches cannot overlap, so a run of sigmas needs two passes.
-    for _ in range(2):
-        value = replace_all(value, f"Σ({_IGNORED}{_CASED})", r"σ\1")
-    value = replace_all(value, f"({_CASED}{_IGNORED})Σ", r"\1ς")
-    return native("lower(translate(replace($0, 'İ', $1), $2, $3))", STRING, value, "i\u0307", _CAPITALS, _SMALL)
+    template = "lower(translate(replace($0, 'İ', $1), $2, $3))"
+    return native(template, STRING, _with_small_sigmas(value), "i\u0307", _CAPITALS, _SMALL)
+
+
+def _with_small_sigmas(value: Expr) -> Expr:
+    """A sigma is final after a letter and before none. The classes are slow to compile, so each is named once."""
+
+    def shaped(piece: Expr) -> Expr:
+        return struct_of([("text", piece), ("shape", replace_all(replace_all(piece, _IGNORED, ""), _CASED, "A"))])
+
+    def rejoined(pieces: Expr) -> Expr:
+        # A piece with nothing in its shape lets the sigmas on its two sides meet.
+        template = (
+            "$0.text || CASE WHEN $1 = len($2) THEN '' WHEN (suffix($0.shape, 'A') OR $0.shape = '' AND $1 > 1)"
+            " AND NOT (prefix($3, 'A') OR $3 = '' AND $1 + 1 < len($2)) THEN 'ς' ELSE 'σ' END"
+        ).replace("$3", "$2[$1 + 1].shape")
+        return joined(mapped(pieces, lambda each, at: native(template, STRING, each, at, pieces), numbered=True))
+
+    return let(mapped(native("string_split($0, 'Σ')", STRINGS, value), shaped), rejoined)
 
 
 @function("initcap")

@@ -128,13 +128,17 @@ def _clamped_sum(first: Expr, second: Expr) -> Expr:
 
 
 # DuckDB's trim of one argument also removes other Unicode spaces, and its trim of two is slow.
-_PADDED = {"trim": "prefix($0, ' ') OR suffix($0, ' ')", "ltrim": "prefix($0, ' ')", "rtrim": "suffix($0, ' ')"}
+_IF_PADDED = {
+    "trim": "WHEN prefix($0, ' ') THEN trim($0, ' ') WHEN suffix($0, ' ') THEN rtrim($0, ' ')",
+    "ltrim": "WHEN prefix($0, ' ') THEN ltrim($0, ' ')",
+    "rtrim": "WHEN suffix($0, ' ') THEN rtrim($0, ' ')",
+}
 
 
 def _trimmed(name: str, value: Expr, unwanted: Expr | None) -> Expr:
     if unwanted is not None:
         return native(f"{name}($0, $1)", STRING, text(value), text(unwanted))
-    return native(f"CASE WHEN {_PADDED[name]} THEN {name}($0, ' ') ELSE $0 END", STRING, text(value))
+    return native(f"CASE {_IF_PADDED[name]} ELSE $0 END", STRING, text(value))
 
 
 def _define_trim(name: str, side: str) -> None:
