@@ -275,5 +275,6 @@ def test_a_condition_on_partitions_leaves_the_others_unread(levada, kind):
     content = other.read_bytes()
     other.write_bytes(b"unreadable")
     succeed(levada, loading(kind, "(5, 'c') AS t(id, p)", mode="overwrite", options={"replaceWhere": "p > 'b'"}))
+    succeed(levada, merging(kind, "(2, 'd') AS t(id, p)", on="T.p = 'b' AND T.id = S.id"))
     other.write_bytes(content)
-    assert held(kind) == [(1, "a"), (2, "b"), (4, None), (5, "c")]
+    assert held(kind) == [(1, "a"), (2, "d"), (4, None), (5, "c")]

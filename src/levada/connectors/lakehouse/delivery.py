@@ -88,7 +88,8 @@ class TableDelivery(Delivery):
 
     def _take(self, reader: Any, draft: Draft, writer: FileWriter) -> tuple[int, Any]:
         """Write the new rows. Give their number, and the places of the old rows to drop, in order."""
-        count, dropped = 0, [np.empty(0, np.int64)]
+        count = 0
+        dropped: list[Any] = [np.empty(0, np.int64)]
         for batch in reader:
             if PLACE in batch.schema.names:
                 dropped.append(np.from_dlpack(batch[PLACE].drop_null()).copy())
