@@ -19,6 +19,8 @@ CONSTANTS = {
     "Levels of an expression": "sql.syntax.parse:MAX_DEPTH",
     "Keys of a `CUBE`": "plan.query.grouping:_MAX_CUBE_KEYS",
     "Brackets within brackets": "sql.functions.regex._syntax:_MAX_DEPTH",
+    "Different anchors": "sql.functions.regex._annotation:_MAX_ASSERTIONS",
+    "Characters in a `char(n)`": "steps.records:_LONGEST_CHAR",
     "Values that a `pivot` finds": "steps.group:MAX_PIVOT_VALUES",
     "Rows that tie": "runner.planning.incremental:MAX_TIED_ROWS",
     "Columns in a CSV file": "connectors.formats.csv.table:MAX_COLUMNS",
@@ -75,6 +77,7 @@ CONSTANTS = {
     "Jobs in one conversion": "migrate.service.limits:JOBS",
     "A file that is edited": "studio.files:MOST_BYTES",
     "Files of each kind": "studio.listing:MOST_FILES",
+    "Names that are looked at": "studio.listing:_MOST_SEEN",
     "Characters in a document and a request": "studio.assistant:MOST_CHARACTERS",
 }
 IN_THE_AWS_TEMPLATE = {
