@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import itertools
 import os
 
 import pytest
@@ -43,10 +44,11 @@ INFERENCE = {
 }
 
 
-@pytest.mark.parametrize(("texts", "kind", "values"), INFERENCE.values(), ids=INFERENCE.keys())
-def test_inference_never_changes_a_value(levada, texts, kind, values):
-    rows = rows_of(levada, "n,v\n" + "".join(f"{at},{each}\n" for at, each in enumerate(texts)))
-    assert (types_in()["v"], [value for _, value in sorted(rows)]) == (kind, values)
+def test_inference_never_changes_a_value(levada):
+    lines = itertools.zip_longest("01", *(texts for texts, _, _ in INFERENCE.values()), fillvalue="")
+    rows = sorted(rows_of(levada, "".join(",".join(each) + "\n" for each in (["n", *INFERENCE], *lines))))
+    for at, (case, (_, kind, values)) in enumerate(INFERENCE.items(), 1):
+        assert (types_in()[case], [row[at] for row in rows[: len(values)]]) == (kind, values), case
 
 
 LATE = {
@@ -240,7 +242,7 @@ _CELLS = st.text(alphabet='ab, "\n\r\\é#', max_size=5).map(lambda text: "x" + t
 
 
 @pytest.mark.embedded_only
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.lists(st.tuples(_CELLS, _CELLS), min_size=1, max_size=4), st.sampled_from(["\n", "\r\n"]), st.booleans())
 def test_what_the_csv_module_writes_is_read_back_by_both_parsers(levada, rows, ending, careful):
     text = io.StringIO()

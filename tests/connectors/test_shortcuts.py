@@ -53,6 +53,10 @@ def test_late_values(levada, readings, late, kind, last, attempts):
     assert (rows_of(levada, content, LAST), types_in()["v"], readings) == ([("last", last)], kind, attempts)
 
 
+def test_a_late_whole_number_makes_numbers_of_nans(levada):
+    assert rows_of(levada, "k,v\n" + "a,NaN\n" * SAMPLE_ROWS + "last,7\n", LAST) == [("last", 7.0)]
+
+
 def test_a_late_value_widens_only_its_own_source(levada):
     usual = "k,v\n" + "a,1\n" * SAMPLE_ROWS * 2
     inputs = {"a": source(usual + "b,0.5\n", "a.csv"), "b": source(usual, "b.csv")}

@@ -13,7 +13,7 @@ from levada.pycode import Invoke
 from levada.sql import types
 from levada.sql.database import Connection
 from levada.sql.expressions import Column
-from levada.sql.printing.duckdb_text import Printer
+from levada.sql.printing.duckdb_text import Printer, column_name
 from levada.sql.types import Field
 
 if TYPE_CHECKING:
@@ -153,6 +153,12 @@ class Table:
 
     def scan(self) -> Scan:
         return Scan(source=self, columns=tuple(Column(each.type, each.name) for each in self.fields))
+
+
+def selecting(values: Mapping[Column, str], source: str) -> str:
+    """A query that gives each column its SQL. Rows of no columns can still be counted."""
+    outputs = ", ".join(f"{value} AS {column_name(column)}" for column, value in values.items())
+    return f"SELECT {outputs or 'NULL AS no_columns'} FROM {source}"
 
 
 def table_of(scan: Scan) -> Table:

@@ -13,7 +13,6 @@ from levada.spec import place_of
 from levada.sql import types
 from levada.sql.expressions import Call, Column
 from levada.sql.forms import native
-from levada.sql.printing.duckdb_text import column_name
 from levada.sql.types import Field
 
 _MOST_ROWS_PER_FILE = 2**40
@@ -42,18 +41,18 @@ class Places:
         named = sorted(map(url_of, every_file)) if self._source.ordinal else []
         return {file: rank * _MOST_ROWS_PER_FILE for rank, file in enumerate(named)}
 
-    def outputs(self, wanted: Sequence[Column], files: Sequence[str], starts: dict[str, int], row: str) -> list[str]:
-        """Select-list items for a reader of `files` that offers `file_index`. `row` increases within each file."""
-        outputs = []
-        for column in filter(wanted.__contains__, self.columns):
+    def outputs(
+        self, wanted: Sequence[Column], files: Sequence[str], starts: dict[str, int], row: str
+    ) -> dict[Column, str]:
+        """SQL over a reader of `files` that offers `file_index`. `row` increases within each file."""
+
+        def value(column: Column) -> str:
             if column.type == types.STRING:
-                value = by_file(files)
-            elif len(starts) == 1:
-                value = f"CAST({row} AS BIGINT)"
-            else:
-                value = f"{by_file([starts[each] for each in files], 'BIGINT')} + {row}"
-            outputs.append(f"{value} AS {column_name(column)}")
-        return outputs
+                return by_file(files)
+            start = by_file([starts[each] for each in files], "BIGINT") if len(starts) > 1 else 0
+            return f"{start} + CAST({row} AS BIGINT)"
+
+        return {each: value(each) for each in self.columns if each in wanted}
 
 
 def with_places(source: Source, rows: Node) -> Node:

@@ -65,7 +65,7 @@ class SpooledTable(FileTable):
             return {}
         with scratch() as connection:
             sample = f"FROM ({relation}) LIMIT {inference.SAMPLE_ROWS}"
-            sampled, rows = inference.survey(connection, sample, columns, self.formats)
+            sampled, rows = inference.survey(connection, sample, columns, self.formats, is_sample=True)
             found = dict(zip(columns, sampled, strict=True))
             tests = {
                 column: f"bool_and(regexp_full_match({column_name(column)}, {quote_text(f'{guess.pattern}|')}))"

@@ -18,7 +18,7 @@ from levada.connectors.files.failures import GUESS_MISSED, UNLOCATED_FLAW, Untid
 from levada.connectors.files.listing import FileOptions, Listing, by_file, constant_list, list_files, url_of
 from levada.connectors.files.places import Places
 from levada.connectors.object_store.session import current
-from levada.connectors.tables import REJECT_FIELDS, Reading, Table
+from levada.connectors.tables import REJECT_FIELDS, Reading, Table, selecting
 from levada.connectors.text import inference
 from levada.connectors.text.inference import Formats, Guess
 from levada.errors import LevadaError, suggestion
@@ -85,13 +85,12 @@ class FileTable(Table):
             if self._copies and self._is_fetched_by_column and stored:
                 self._unfetched.append(([f for f in files if url_of(f) != f], {each.name for each in stored}))
             texts, source = self.read(files, stored)
-            outputs = [f"{text} AS {column_name(each)}" for text, each in zip(texts, stored, strict=True)]
+            outputs = dict(zip(stored, texts, strict=True))
             for column in filter(self._partition_columns.__contains__, wanted):
-                values = self.listing.partitions[column.name][start : start + len(files)]
-                outputs.append(f"{by_file(values)} AS {column_name(column)}")
+                outputs[column] = by_file(self.listing.partitions[column.name][start : start + len(files)])
             if self._places.columns:
-                outputs += self._places.outputs(wanted, list(map(url_of, files)), starts, self.row_place)
-            selects.append(f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {source}")
+                outputs |= self._places.outputs(wanted, list(map(url_of, files)), starts, self.row_place)
+            selects.append(selecting(outputs, source))
         return " UNION ALL ".join(selects)
 
     def restricted(self, restrictions: Sequence[Restriction]) -> Table:
@@ -233,12 +232,11 @@ class FileTable(Table):
             values += [self.file, self.line, reason, self.raw]
         guard = self._guard(reason)
         read = [*(values[at] for at in wanted), *filter(None, [guard]), *(each.value for each in checked)]
-        outputs = [f"{printer.text(values[at])} AS {column_name(column)}" for at, column in wanted.items()]
         raw = self.raw_query(sorted(columns_in(*read) - set(converted.values()), key=lambda each: each.id))
         if checked:
             made = (f"{printer.text(each.value)} AS {column_name(converted[id(each.value)])}" for each in checked)
             raw = f"SELECT *, {', '.join(made)} FROM ({raw})"
-        rows = f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM ({raw})"
+        rows = selecting({column: printer.text(values[at]) for at, column in wanted.items()}, f"({raw})")
         if guard:
             rows += f" WHERE {printer.text(guard)}"
         # Sampling everything stops later filters from moving ahead of the guards, and counts the rows read.

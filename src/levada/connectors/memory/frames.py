@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from levada.connectors.schemas.stored_types import spark_type, stored_value
-from levada.connectors.tables import Table
+from levada.connectors.tables import Table, selecting
 from levada.errors import LevadaError, install_hint
 from levada.portable.quoting import spark_name
 from levada.pycode import Code, Invoke, invoke
 from levada.sql.database import Connection, scratch
 from levada.sql.expressions import Column
-from levada.sql.printing.duckdb_text import Printer, column_name
+from levada.sql.printing.duckdb_text import Printer
 from levada.sql.types import Field
 
 _numbers = itertools.count()
@@ -45,8 +45,7 @@ def as_arrow(frame: Any) -> Any:
 def arrow_query(name: str, wanted: dict[int, Column], declared: Collection[str] = ()) -> str:
     """SQL over registered Arrow data, whose columns are named by position."""
     values = {each: stored_value(f"c{at}", each, each.name.lower() in declared) for at, each in wanted.items()}
-    outputs = [f"{value} AS {column_name(each)}" for each, value in values.items()]
-    return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {name}"
+    return selecting(values, name)
 
 
 def arrow_fields(schema: Any) -> list[Field]:
@@ -57,6 +56,10 @@ def arrow_fields(schema: Any) -> list[Field]:
     with scratch() as connection:
         stored = connection.from_arrow(no_rows).types
     return [Field(name, spark_type(each, name)) for name, each in zip(schema.names, stored, strict=True)]
+
+
+def spark_schema(fields: Sequence[Field]) -> str:
+    return ", ".join(f"{spark_name(each.name)} {each.type.ddl}" for each in fields)
 
 
 class ArrowTable(Table):
@@ -75,8 +78,7 @@ class ArrowTable(Table):
         return arrow_query(self._name, wanted)
 
     def spark_call(self) -> Invoke:
-        schema = ", ".join(f"{spark_name(each.name)} {each.type.ddl}" for each in self.fields)
-        return invoke("spark.createDataFrame", Code(f"_{self._name}.to_pylist()"), schema)
+        return invoke("spark.createDataFrame", Code(f"_{self._name}.to_pylist()"), spark_schema(self.fields))
 
     def spark_objects(self) -> dict[str, Any]:
         return {f"_{self._name}": self.data}

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from levada.connectors.formats.parquet import reader, without_voids
+from levada.connectors.memory.frames import spark_schema
+from levada.connectors.memory.snapshot import by_position
 from levada.connectors.tables import Table
 from levada.errors import LevadaError
 from levada.portable.quoting import spark_name
 from levada.pycode import Invoke, invoke
 from levada.sql import types
 from levada.sql.expressions import Column
-from levada.sql.printing.duckdb_text import Printer, column_name
+from levada.sql.printing.duckdb_text import Printer
 from levada.sql.types import Field
 
 
@@ -32,8 +34,7 @@ class RefusedTable(Table):
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
         names = ", ".join(f"c{at}" for at in range(len(self.fields)))
         stored = reader(self.rows) if self.rows else f"(SELECT {', '.join('NULL' for _ in self.fields)} WHERE false)"
-        outputs = [f"CAST(c{at} AS {each.type.storage}) AS {column_name(each)}" for at, each in wanted.items()]
-        return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {stored} AS refused({names})"
+        return by_position(wanted, f"{stored} AS refused({names})")
 
     def spark_call(self) -> Invoke:
         if not isinstance(self.rows, list):
@@ -41,14 +42,11 @@ class RefusedTable(Table):
         elif self.rows:
             call = invoke("spark.read.parquet", *(f"file:{each}" for each in self.rows))
         else:
-            return invoke("spark.createDataFrame", [], self._schema())
+            return invoke("spark.createDataFrame", [], spark_schema(self.fields))
         call.then = invoke(".toDF", *(f"c{at}" for at in range(len(self.fields))))
         casts = [f"CAST(c{at} AS {each.type.ddl}) AS {spark_name(each.name)}" for at, each in enumerate(self.fields)]
         call.then.then = invoke(".selectExpr", *casts)
         return call
-
-    def _schema(self) -> str:
-        return ", ".join(f"{spark_name(each.name)} {each.type.ddl}" for each in self.fields)
 
     def spark_objects(self) -> dict[str, Any]:
         return {self._variable: self.rows}

@@ -5,24 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from levada.connectors.formats.parquet import reader, without_voids
-from levada.connectors.tables import Table
+from levada.connectors.tables import Table, selecting
 from levada.pycode import Invoke, invoke
 from levada.sql.expressions import Column
 from levada.sql.printing.duckdb_text import Printer, column_name, quote_text
-from levada.sql.types import Field
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+from levada.sql.types import Field, quote_identifier
 
 
 def storable(query: str, columns: Sequence[Column], names: Sequence[str]) -> str:
     """The query's columns under these names, in types that Parquet and Arrow hold."""
     outputs = [
-        f"CAST({column_name(each)} AS {without_voids(each.type).storage}) AS {_quoted(name)}"
+        f"CAST({column_name(each)} AS {without_voids(each.type).storage}) AS {quote_identifier(name)}"
         for each, name in zip(columns, names, strict=True)
     ]
     return f"SELECT {', '.join(outputs) or 0} FROM ({query})"
+
+
+def by_position(wanted: dict[int, Column], source: str) -> str:
+    """A query of stored rows whose columns are `c0` onward."""
+    return selecting({each: f"CAST(c{at} AS {each.type.storage})" for at, each in wanted.items()}, source)
 
 
 class SnapshotTable(Table):
@@ -40,8 +41,7 @@ class SnapshotTable(Table):
         return f"COPY ({stored}) TO {quote_text(self.files[0])} (FORMAT parquet)"
 
     def query(self, wanted: dict[int, Column], printer: Printer) -> str:
-        outputs = [f"CAST(c{at} AS {each.type.storage}) AS {column_name(each)}" for at, each in wanted.items()]
-        return f"SELECT {', '.join(outputs) or 'NULL AS no_columns'} FROM {reader(self.files)}"
+        return by_position(wanted, reader(self.files))
 
     def spark_call(self) -> Invoke:
         stored = ", ".join(f"c{at} {each.type.ddl}" for at, each in enumerate(self.fields))

@@ -143,6 +143,8 @@ def decide(shapes: int, whole_digits: int, fraction_digits: int) -> Guess:
         return matching(types.DATE, Shape.DATE)
     if within(_DATES | Shape.TIMESTAMP | Shape.OWN_TIMESTAMP):
         return matching(types.TIMESTAMP, Shape.DATE | Shape.TIMESTAMP)
+    if within(Shape.NOT_FINITE):
+        return matching(types.STRING, Shape.NOT_FINITE)
     # Later rows could still make numbers of values such as 12E3 and +5, by showing a decimal point.
     return matching(types.STRING, _DOUBLE & ~_POINTED) if within(_DOUBLE) else Guess(types.STRING)
 
