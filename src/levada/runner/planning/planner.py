@@ -130,7 +130,6 @@ class Planner:
             checks = with_scripts_run(checks, context, self._reading.scratch)
         self._plan.checks = checks
         with located(Location(part="validations")), context.checking(None):
-            self._plan.measurements = measurements(checks, rows)
             self._write("report", block.report, Values(columns=report_columns(), rows=()))
             valid, invalid = (getattr(block.outputs, side, None) for side in ("valid", "invalid"))
             if (valid or invalid) and not isinstance(invalid, Unreadable):
@@ -138,6 +137,8 @@ class Planner:
                 self._plan.measurements = split.measurements(checks)
                 self._write("valid", valid, split.valid())
                 self._write("invalid", invalid, split.invalid(invalid and invalid.annotate))
+            else:
+                self._plan.measurements = measurements(checks, rows)
             for check in checks:
                 if check.failing_rows:
                     self._write("failed_rows", check.output, check.failing_rows)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import structs
 
@@ -68,27 +68,31 @@ class Execution:
         block = self._job.document.validations
         may_abort = isinstance(block, Validations) and block.on_failure == "fail"
         is_sampled = may_abort or self._job.request.wants_samples
-        samples = [failing_rows(each, plan.result) if is_sampled else None for each in plan.checks]
-        samples = [each and showing.as_text(each, SAMPLE_ROWS) for each in samples]
+        # Failing rows are wanted only if a rule stops the run, and files then give them again.
+        can_wait = may_abort and engine.name == "embedded" and all(e.files or e.in_memory for e in self._tables())
+        samples = self._samples(range(len(plan.checks))) if is_sampled and not can_wait else {}
         outlives = keep_frame and self._replaces_a_source()
         roots = [query for action in plan.actions for query in looker.queries(action)]
         roots += [node for node, _ in plan.measurements] + [query for each in plan.writes for query in each.queries]
         roots += [query for each in plan.increments for query in each.queries] + self._input_counts()
-        engine.expect([*roots, *filter(None, samples), *[plan.result] * outlives])
+        engine.expect([*roots, *samples.values(), *[plan.result] * outlives])
         if any(table_of(each).stands_for for each in plan.scans):
             from levada.runner.spark.copies import narrow_copies
 
-            narrow_copies([*roots, *filter(None, samples), plan.result, *plan.views.values()])
+            narrow_copies([*roots, *samples.values(), plan.result, *plan.views.values()])
         news = [each.measure(engine) for each in plan.increments]
         if news and not any(news):
             raise SkippedError("there is nothing new")
         for action in plan.actions:
             looker.perform(action)
-        # Failing rows are wanted only if a rule fails, and files then give them again.
-        is_repeatable = may_abort and all(each.files or each.in_memory for each in self._tables())
-        self._judge([*[plan.result] * outlives, *filter(None, () if is_repeatable else samples)])
-        if is_sampled and not all(each.passed for each in self._result.validation_results):
-            self._keep_samples(samples)
+        self._judge([*[plan.result] * outlives, *samples.values()])
+        failed = [at for at, each in enumerate(self._result.validation_results) if not each.passed]
+        if is_sampled and failed:
+            engine.verify()
+            if can_wait:
+                samples = self._samples(failed)
+                engine.expect([*samples.values(), *self._input_counts()])
+            self._keep_samples({at: samples[at] for at in failed if at in samples})
             if may_abort:
                 self._abort()
         if outlives:
@@ -139,10 +143,15 @@ class Execution:
             results |= judged(row, [each.expectation for each in self.plan.checks], positions)
         self._result.validation_results = [results[at] for at in sorted(results)]
 
-    def _keep_samples(self, samples: Sequence[Node | None]) -> None:
-        self._engine.verify()
-        for check, sample, outcome in zip(self.plan.checks, samples, self._result.validation_results, strict=True):
-            if sample and not outcome.passed and outcome.severity != "error":
+    def _samples(self, positions: Iterable[int]) -> dict[int, Node]:
+        """For those of these rules that can show rows."""
+        found = {at: failing_rows(self.plan.checks[at], self.plan.result) for at in positions}
+        return {at: showing.as_text(rows, SAMPLE_ROWS) for at, rows in found.items() if rows}
+
+    def _keep_samples(self, samples: Mapping[int, Node]) -> None:
+        for at, sample in samples.items():
+            check, outcome = self.plan.checks[at], self._result.validation_results[at]
+            if outcome.severity != "error":
                 names = [each.name for each in (check.failing_rows or self.plan.result).columns]
                 outcome.sample_rows = [dict(zip(names, row, strict=False)) for row in self._engine.rows(sample)]
 
