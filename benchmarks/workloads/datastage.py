@@ -74,7 +74,7 @@ class Job(Design):
         return Trial({"DuckDB": "\n".join(lines) + "\n"}, converted.documents["pipeline.yaml"], outputs)
 
 
-@workload(3_000_000)
+@workload(4_000_000)
 def datastage_transform(folder, size, is_new):
     saved(folder, is_new, orders_csv=orders(size))
     job = Job("Clean").stage("Clean", "CTransformerStage").reads("raw", "Clean", COLUMNS, "orders.csv", **CSV)
@@ -88,7 +88,7 @@ def datastage_transform(folder, size, is_new):
     )
 
 
-@workload(3_000_000)
+@workload(4_000_000)
 def datastage_file_to_file(folder, size, is_new):
     saved(folder, is_new, orders_csv=orders(size))
     job = Job("Clean").stage("Clean", "CTransformerStage").stage("Write", "PxSequentialFile")
@@ -101,7 +101,7 @@ def datastage_file_to_file(folder, size, is_new):
     return job.trial(folder, copy, outputs=("out/orders.txt",))
 
 
-@workload(4_000_000)
+@workload(5_000_000)
 def datastage_fixed_width(folder, size, is_new):
     line = "printf('%09d%07d%-30s%-8s%03d%010.2f', id, customer, coalesce(name, ''), region, qty, coalesce(price, 0))"
     if is_new:
@@ -121,7 +121,7 @@ def datastage_fixed_width(folder, size, is_new):
     return job.trial(folder, orders=f"{typed} FROM typed WHERE COLUMNS(*) IS NOT NULL")
 
 
-@workload(100_000)
+@workload(150_000)
 def datastage_wide(folder, size, is_new):
     kinds = [
         ("int?", "INT", "CAST({} % 100000 AS INT)", "NullToZero(raw.{0})", "coalesce({0}, 0)"),
@@ -141,7 +141,7 @@ def datastage_wide(folder, size, is_new):
     return job.trial(folder, wide=f"SELECT {derived} FROM {source}")
 
 
-@workload(6_000_000)
+@workload(9_000_000)
 def datastage_lookup_and_join(folder, size, is_new):
     count = max(size // 20, 1)
     saved(
@@ -169,7 +169,7 @@ def datastage_lookup_and_join(folder, size, is_new):
     )
 
 
-@workload(8_000_000)
+@workload(12_000_000)
 def datastage_sort_and_aggregate(folder, size, is_new):
     saved(folder, is_new, orders_parquet=orders(size))
     job = Job("Latest").stage("Sort", "PxSort", key=["customer", "qty", "sold"], stable="stable")
@@ -190,7 +190,7 @@ def by_customer(variables, columns):
     return job.keeps("running", "Run", [*copied("raw", COLUMNS[:2]), *columns])
 
 
-@workload(5_000_000)
+@workload(9_000_000)
 def datastage_running_totals(folder, size, is_new):
     saved(folder, is_new, orders_parquet=orders(size))
     variables = [
@@ -205,7 +205,7 @@ def datastage_running_totals(folder, size, is_new):
     return by_customer(variables, ["total decimal(18,2) = total", "place int = place"]).trial(folder, running=running)
 
 
-@workload(2_000_000)
+@workload(7_000_000)
 def datastage_fold(folder, size, is_new):
     """A stock level that cannot fall below nothing. The plain script knows its closed form."""
     saved(folder, is_new, orders_parquet=orders(size))
@@ -219,7 +219,7 @@ def datastage_fold(folder, size, is_new):
     return by_customer(variables, ["stock int = stock"]).trial(folder, running=running)
 
 
-@workload(4_000_000)
+@workload(8_000_000)
 def datastage_loop(folder, size, is_new):
     tags = "array_to_string(list_transform(range(1 + range % 5), lambda n: 'tag' || hash(range, n) % 999), '/')"
     saved(folder, is_new, tagged_parquet=f"SELECT CAST(range AS INT) AS id, {tags} AS tags FROM range({size})")
@@ -238,7 +238,7 @@ def datastage_loop(folder, size, is_new):
     )
 
 
-@workload(5_000_000)
+@workload(9_000_000)
 def datastage_change_capture(folder, size, is_new):
     saved(
         folder,
