@@ -223,3 +223,7 @@ def same_shape(left: DataType, right: DataType) -> bool:
     if not left.is_nested or type(left) is not type(right) or len(left.children) != len(right.children):
         return left == right
     return all(map(same_shape, left.children, right.children))
+
+
+def holds_map(data_type: DataType) -> bool:
+    return isinstance(data_type, MapType) or any(map(holds_map, data_type.children))

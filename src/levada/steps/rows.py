@@ -10,8 +10,8 @@ from levada.plan import build
 from levada.plan.lowering import Context, Step, step
 from levada.plan.nodes import Node
 from levada.spec import Sql, Text
-from levada.sql.binding.sorting import holds_map
 from levada.sql.expressions import Column, Expr, SortKey
+from levada.sql.types import holds_map
 
 
 def comparable(columns: Sequence[Column], purpose: str) -> Sequence[Column]:

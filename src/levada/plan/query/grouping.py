@@ -14,11 +14,11 @@ from levada.plan.query.context import only_clauses
 from levada.sql.binding.bind import Binder
 from levada.sql.binding.naming import generated_name
 from levada.sql.binding.scope import Scope
-from levada.sql.binding.sorting import holds_map
 from levada.sql.expressions import Call, Column, Expr, Literal, Subquery, columns_in, has_aggregate, substitute
 from levada.sql.registry import call
 from levada.sql.syntax import trees
 from levada.sql.syntax.queries import tree_of
+from levada.sql.types import holds_map
 
 _MAX_CUBE_KEYS = 12
 Keys = tuple[Column, ...]

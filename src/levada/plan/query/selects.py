@@ -18,7 +18,7 @@ from levada.plan.query.relations import from_clause
 from levada.plan.select_list import select_item
 from levada.sql.binding.conditions import condition
 from levada.sql.binding.scope import Scope
-from levada.sql.binding.sorting import check_sortable, holds_map
+from levada.sql.binding.sorting import check_sortable
 from levada.sql.expressions import (
     TRUE,
     Call,
@@ -36,6 +36,7 @@ from levada.sql.expressions import (
 from levada.sql.registry import call
 from levada.sql.syntax import trees
 from levada.sql.syntax.queries import tree_of, trees_in
+from levada.sql.types import holds_map
 
 ORDER_CLAUSES = ("order", "sort", "cluster", "distribute")
 SELECT_CLAUSES = (

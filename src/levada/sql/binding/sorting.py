@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from levada.sql.expressions import Expr
-from levada.sql.functions.nested._containers import holds_map as holds_map
 from levada.sql.functions.nested._ordering import require_order
 
 

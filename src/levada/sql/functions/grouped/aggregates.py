@@ -11,11 +11,10 @@ from levada.sql.binding.sorting import check_sortable
 from levada.sql.database import constant, is_constant, written
 from levada.sql.expressions import Call, Expr, Frame, Modifiers, Slot, SortKey, literal
 from levada.sql.forms import aggregate, is_present, native, references, stored_as
-from levada.sql.functions.nested._containers import holds_map
 from levada.sql.functions.nested._ordering import order_key
 from levada.sql.functions.numbers._integers import HUGEINT
 from levada.sql.registry import ArgumentError, function, with_defaults
-from levada.sql.types import BIGINT, BOOLEAN, STRING, ArrayType
+from levada.sql.types import BIGINT, BOOLEAN, STRING, ArrayType, holds_map
 
 _MAX_EXTREMES = 100_000
 

@@ -11,10 +11,10 @@ from levada.sql.expressions import Expr, literal
 from levada.sql.forms import apply, arrow, lambda_of, let, native, stored_as
 from levada.sql.functions.hashing import _byte_hashes as bytewise
 from levada.sql.functions.hashing._byte_hashes import MURMUR_FINISH, MURMUR_STEP, MURMUR_WORD, P1, P2, P3, P4, P5
-from levada.sql.functions.nested._containers import fields_of, holds_map
+from levada.sql.functions.nested._containers import fields_of
 from levada.sql.functions.numbers._decimals import unscaled
 from levada.sql.registry import ArgumentError, function
-from levada.sql.types import BIGINT, BINARY, INT, ArrayType, DataType, DecimalType, IntervalType, StructType
+from levada.sql.types import BIGINT, BINARY, INT, ArrayType, DataType, DecimalType, IntervalType, StructType, holds_map
 
 # DuckDB's integers fail on overflow, so each product is made in a type twice as wide and then cut.
 _WORD = types.internal("UBIGINT")

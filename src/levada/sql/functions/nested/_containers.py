@@ -19,6 +19,7 @@ from levada.sql.types import (
     Field,
     MapType,
     StructType,
+    holds_map,
     internal,
 )
 
@@ -42,10 +43,6 @@ def array_or_null(value: Expr) -> Expr:
 
 def map_or_null(value: Expr) -> Expr:
     return literal(None, MapType(NULL, NULL)) if value.type == NULL else value
-
-
-def holds_map(data_type: DataType) -> bool:
-    return isinstance(data_type, MapType) or any(map(holds_map, data_type.children))
 
 
 def array_of(element: DataType, values: Sequence[Operand]) -> Expr:
