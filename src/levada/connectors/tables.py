@@ -110,6 +110,8 @@ class Table:
     """Columns that are text only because no value was seen in them."""
     has_careful_mode: bool = False
     """`Reading.by_record` would change how it is read."""
+    takes_restrictions: bool = True
+    """False if `restricted` is known to change nothing."""
     in_memory: bool = False
     is_cheap_to_reread: bool = False
     needs_spark: bool = False

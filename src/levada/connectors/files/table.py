@@ -68,6 +68,7 @@ class FileTable(Table):
         # What a file read by record offers besides its fields. `flaw` is null for a well-formed record.
         self.file, self.line, self.flaw, self.raw = (Column(each.type, each.name) for each in REJECT_FIELDS)
         self._partition_columns = {Column(types.STRING, name): name for name in self.listing.partitions}
+        self.takes_restrictions = bool(self.listing.partitions)
         self._places = Places(source)
 
     def layout(self, file: str) -> Hashable:

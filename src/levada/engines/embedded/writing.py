@@ -62,7 +62,8 @@ class Copy:
         options = f"{self._destination.copy_options()}, RETURN_FILES true"
         if "FORMAT parquet" in options and "ROW_GROUP_SIZE" not in options:
             options += f", ROW_GROUP_SIZE {self._row_group_rows}" if self._row_group_rows else ""
-            options += f", ROW_GROUP_SIZE_BYTES {_ROW_GROUP_BYTES}"
+            # The partitioned writer gathers its rows by number in any case.
+            options += "" if self._keys else f", ROW_GROUP_SIZE_BYTES {_ROW_GROUP_BYTES}"
         if not self._keys:
             target = f"{self._folder}/.raw/data"
             return f"COPY (SELECT {select} FROM ({query})) TO {quote_text(target)} ({options}, USE_TMP_FILE false)"
