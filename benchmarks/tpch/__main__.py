@@ -60,6 +60,7 @@ def time_queries(names, repeats):
 
 def compare_with_spark(names, folder):
     expected = tpch.spark_answers(folder)
+    shutil.rmtree("out", ignore_errors=True)
     for name in names:
         in_this_process(name)
         # Rows that tie in the ORDER BY may come in any order.

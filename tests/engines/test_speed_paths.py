@@ -128,3 +128,12 @@ def test_a_joins_condition_restricts_the_sides_whose_unmatched_rows_go(how, side
     condition = call("and", *(call("=", each.columns[0], literal(1)) for each in (left, right)))
     found = restrictions([build.join(left, right, how, condition)])
     assert "".join(sorted(each.columns[0].name for each in found)) == sides
+
+
+def test_constants_and_arithmetic_are_not_stored_to_find_duplicates(levada, statements):
+    added = with_column(tag="'x'", twice="x * 2", more="twice + k", half="gone * 0.5D")
+    steps = [added, {"type": "drop", "columns": ["gone"]}, {"type": "drop_duplicates", "columns": ["k"]}]
+    rows = rows_of(levada, parquet(k=[1, 1, 2], x=[1.5, 9.0, None], gone=[4.0, 6.0, 8.0]), *steps)
+    assert rows == [(1, 1.5, "x", 3.0, 4.0, 2.0), (2, None, "x", None, None, 4.0)]
+    stored = next(each for each in statements if each.startswith("CREATE"))
+    assert "tag#" not in stored and "half#" in stored

@@ -45,11 +45,14 @@ def _mark(keys: Sequence[Column]) -> str:
     return f"CAST(coalesce({_names(keys)}, 0) AS BIGINT)" if _is_number(keys) else f"hash({_names(keys)})"
 
 
-def measured(database: Database, source: str, keys: Sequence[Column], origins: Origins = ()) -> Keys:
+def measured(
+    database: Database, source: str, keys: Sequence[Column], origins: Origins = (), is_small: bool = False
+) -> Keys:
     """Counts the keys in one slice of their hashes, where all of a key's rows are."""
     mark, bounded = _mark(keys), _names(keys) if _is_number(keys) else "NULL"
-    in_slice = f"SELECT count(DISTINCT {mark}) FROM {source} WHERE hash({mark}) & {_SLICES - 1} = 0"
-    query = f"FROM (SELECT count(*), min({bounded}), max({bounded}) FROM {source}), ({in_slice})"
+    in_slice = f"SELECT count(DISTINCT {mark}) FROM given WHERE hash({mark}) & {_SLICES - 1} = 0"
+    given = f"WITH given AS {'' if is_small else 'NOT '}MATERIALIZED (SELECT {_names(keys)} FROM {source})"
+    query = f"{given} FROM (SELECT count(*), min({bounded}), max({bounded}) FROM given), ({in_slice})"
     rows, least, greatest, sliced = database.run(query, origins)[0]
     is_dense = least is not None and greatest - least < rows * _WIDEST_SPACING
     return Keys(rows, sliced * _SLICES, is_dense)

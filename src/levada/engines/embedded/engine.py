@@ -19,6 +19,7 @@ from levada.engines.embedded.statements import Statements
 from levada.engines.embedded.writing import Copy
 from levada.engines.restrictions import restrictions
 from levada.errors import current_origin
+from levada.plan.graph import inputs_first
 from levada.plan.nodes import Node, Scan
 from levada.sql.printing.duckdb_text import quote_text
 
@@ -38,12 +39,16 @@ class EmbeddedEngine:
         self._keeper = Keeper(self._database, self._statements)
         self.seconds = self._statements.seconds
         self.caches_files = True
-        """Whether files that several statements read stay in memory."""
+        """Whether columnar files that are read several times stay in memory."""
 
     def expect(self, roots: Sequence[Node], kept: Sequence[Node] = ()) -> None:
-        if self.caches_files and (len(roots) > 1 or kept):
-            self._database.run("SET cache_local_files = true")
         self._keeper.expect(roots, kept)
+        reread = [each for each in self._keeper.read_repeatedly if isinstance(each, Scan)]
+        if self.caches_files and (len(roots) > 1 or kept) and any(e.source.is_cheap_to_reread for e in reread):
+            self._database.run("SET cache_local_files = true")
+        self._statements.restricted = {}
+        if not any(table_of(e).takes_restrictions for e in inputs_first([*roots, *kept]) if isinstance(e, Scan)):
+            return
         # Readers that are still to come may want any row of what is stored.
         found = restrictions([*roots, *kept, *(self._keeper.to_keep if kept else ())])
         self._statements.restricted = {scan: table_of(scan).restricted(each) for scan, each in found.items()}

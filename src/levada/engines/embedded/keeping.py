@@ -16,14 +16,27 @@ from levada.errors import LevadaError
 from levada.plan import nodes
 from levada.plan.graph import needed_columns, offered_columns
 from levada.plan.nodes import Deduplicate, Node, Scan
-from levada.sql.expressions import Column
+from levada.sql import types
+from levada.sql.expressions import Call, Column, Expr, Literal, columns_in
+from levada.sql.printing.duckdb_text import Printer, column_name
+
+
+def _is_trivial(value: Expr) -> bool:
+    """It cannot fail, so it does not matter which rows it sees."""
+    if isinstance(value, Literal):
+        return value.value is not None
+    if not isinstance(value, Call):
+        return False
+    is_arithmetic = value.name in ("+", "-", "*") and value.type == types.DOUBLE
+    has_plain_operands = all(isinstance(e, Column | Literal) and e.type.is_numeric for e in value.arguments)
+    return value.name == "current_timestamp" or (is_arithmetic and has_plain_operands)
 
 
 class Keeper:
     def __init__(self, database: Database, statements: Statements) -> None:
         self._database, self._statements, self._tables = database, statements, statements.tables
         self.to_keep: set[Node] = set()
-        self._read_repeatedly: set[Node] = set()
+        self.read_repeatedly: set[Node] = set()
         self._needed: dict[Node, set[Column]] = {}
         self._stored: dict[Node, set[Column]] = {}
         self._numbers = itertools.count(1)
@@ -40,7 +53,7 @@ class Keeper:
         own, readers = sharing.independent([*roots, *kept]) & self._needed.keys(), [*roots, *kept, *kept]
         forced = {each for each in own if isinstance(each, nodes.Checkpoint) or self._may_remove_in_place(each)}
         self.to_keep = forced | sharing.worth_keeping(readers, self._is_stored, also=forced)
-        self._read_repeatedly = sharing.read_repeatedly(readers, self.to_keep) if forced else set()
+        self.read_repeatedly = sharing.read_repeatedly(readers, self.to_keep)
 
     def _is_stored(self, node: Node) -> bool:
         return node in self._tables or sharing.is_quick_to_scan(node)
@@ -70,22 +83,40 @@ class Keeper:
         may_group = not (node.ordering or node.prefers_first)
         keys = self._foreseen(node) if may_group else None
         if keys and keys.repeat_often:
-            if node in self._read_repeatedly:
+            if node in self.read_repeatedly:
                 self._keep(node)
             else:
                 self.to_keep.remove(node)
             return
         columns = self._needed[node] | set(node.keys)
-        table, started = self._filled(node.input, columns, node), time.perf_counter()
+        later = self._computed_later(node, columns)
+        table, started = self._filled(node.input, columns - later.keys(), node), time.perf_counter()
         keys = keys or duplicates.measured(self._database, table, node.keys)
         if not (may_group and keys.repeat_often):
             duplicates.delete_repeats(self._database, table, node.keys, keys.is_dense)
-        elif node in self._read_repeatedly:
+        elif node in self.read_repeatedly:
             self._database.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {distinct_on(node.keys, '*', table)}")
         else:
             table = f"({distinct_on(node.keys, '*', table)})"
         self._statements.seconds[node.origin] += time.perf_counter() - started
-        self._tables[node], self._stored[node] = table, columns
+        added = "".join(f", {value} AS {column_name(each)}" for each, value in later.items())
+        self._tables[node], self._stored[node] = f"(SELECT *{added} FROM {table})" if added else table, columns
+
+    def _computed_later(self, node: Deduplicate, columns: set[Column]) -> dict[Column, str]:
+        """SQL for the columns that are quicker worked out from the others than stored: constants and arithmetic."""
+        found: dict[Column, Expr] = {}
+        source = node.input
+        while source not in self._tables and isinstance(source, nodes.Project | nodes.Filter):
+            for item in source.items if isinstance(source, nodes.Project) else ():
+                if item.columns[0] in columns and item.columns[0] not in node.keys and _is_trivial(item.value):
+                    found[item.columns[0]] = item.value
+            source = source.input
+        stored = columns - found.keys()
+        return {
+            column: f"CAST({Printer().text(value)} AS {column.type.storage})"
+            for column, value in found.items()
+            if columns_in(value) <= stored
+        }
 
     def _foreseen(self, node: Deduplicate) -> duplicates.Keys | None:
         """The keys of a large file's first rows, if they repeat often. Otherwise all, if those are quick to read."""
@@ -104,7 +135,7 @@ class Keeper:
         keys = in_order(set(node.keys))
         try:
             with self._statements.compiled(node.input, keys, most_rows) as (query, compiler):
-                return duplicates.measured(self._database, f"({query})", keys, compiler.origins)
+                return duplicates.measured(self._database, f"({query})", keys, compiler.origins, bool(most_rows))
         except LevadaError:
             # The statement that follows meets the same fault, and finds its step.
             return None
