@@ -30,6 +30,10 @@ from levada.sql.functions.text._text import (
 from levada.sql.registry import ArgumentError, function, with_defaults
 from levada.sql.types import BIGINT, BINARY, INT, STRING, ArrayType
 
+_MOST_TESTED_LETTERS = 4
+_USUAL_FIELD_WIDTH = 10
+"""A cut to this many characters or more is mostly a limit that the value is already within."""
+
 
 @function("concat")
 def concat(*values: Expr) -> Expr:
@@ -95,6 +99,8 @@ def substring(value: Expr, start: Expr, count: Expr | None = None) -> Expr:
         start = native("CASE WHEN $0 = 0 THEN 1 ELSE $0 END", INT, start)
     if count is None and (known(start) or 0) > 0:
         return native("substring($0, $1)", STRING, value, start)
+    if known(start) == 1 and (known(size) or 0) >= _USUAL_FIELD_WIDTH:
+        return native("CASE WHEN strlen($0) <= $1 THEN $0 ELSE substring($0, 1, $1) END", STRING, value, size)
     return native("substring($0, $1, $2)", STRING, value, start, size)
 
 
@@ -127,18 +133,16 @@ def _clamped_sum(first: Expr, second: Expr) -> Expr:
     return native(template, INT, native("CAST($0 AS BIGINT) + $1", BIGINT, first, second))
 
 
-# DuckDB's trim of one argument also removes other Unicode spaces, and its trim of two is slow.
-_IF_PADDED = {
-    "trim": "WHEN prefix($0, ' ') THEN trim($0, ' ') WHEN suffix($0, ' ') THEN rtrim($0, ' ')",
-    "ltrim": "WHEN prefix($0, ' ') THEN ltrim($0, ' ')",
-    "rtrim": "WHEN suffix($0, ' ') THEN rtrim($0, ' ')",
-}
-
-
 def _trimmed(name: str, value: Expr, unwanted: Expr | None) -> Expr:
-    if unwanted is not None:
-        return native(f"{name}($0, $1)", STRING, text(value), text(unwanted))
-    return native(f"CASE {_IF_PADDED[name]} ELSE $0 END", STRING, text(value))
+    """DuckDB's trim of one argument also removes other Unicode spaces. That of two is slow, so the ends are tested."""
+    value, unwanted = text(value), text(unwanted or literal(" "))
+    if not (letters := known(unwanted)) or len(letters) > _MOST_TESTED_LETTERS:
+        return native(f"{name}($0, $1)", STRING, value, unwanted)
+    starts, ends = (" OR ".join(f"{end}($0, ${at + 2})" for at in range(len(letters))) for end in ("prefix", "suffix"))
+    arms = f"WHEN {starts} THEN {name}($0, $1) " * (name != "rtrim") + f"WHEN {ends} THEN rtrim($0, $1) " * (
+        name != "ltrim"
+    )
+    return native(f"CASE {arms}ELSE $0 END", STRING, value, unwanted, *letters)
 
 
 def _define_trim(name: str, side: str) -> None:
