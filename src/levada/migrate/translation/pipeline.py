@@ -22,7 +22,6 @@ from levada.migrate.translation.job_settings import language_of
 from levada.migrate.translation.parameters import Parameters, identifier
 from levada.migrate.translation.rows import (
     Field,
-    Names,
     OrderKey,
     Part,
     Rows,
@@ -32,6 +31,7 @@ from levada.migrate.translation.rows import (
     free_name,
 )
 from levada.migrate.translation.scope import RowScope
+from levada.plan.names import Names
 
 
 class Pipeline:
