@@ -10,7 +10,9 @@ from benchmarks.harness import compile_sources
 
 NAMES = ("tutorial", "spark", "steps", "planning", "memory")
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("names", nargs="*", default=NAMES, help=f"any of {', '.join(NAMES)}; by default, all")
+parser.add_argument(
+    "names", nargs="*", default=NAMES[:-1], help=f"any of {', '.join(NAMES)}; by default, all but memory"
+)
 parser.add_argument("--rows", type=int, default=10_000_000)
 parser.add_argument("--no-sparquet", action="store_true", help="leave out Sparquet, which needs Java and minutes")
 options = parser.parse_args()

@@ -137,3 +137,10 @@ def test_constants_and_arithmetic_are_not_stored_to_find_duplicates(levada, stat
     assert rows == [(1, 1.5, "x", 3.0, 4.0, 2.0), (2, None, "x", None, None, 4.0)]
     stored = next(each for each in statements if each.startswith("CREATE"))
     assert "tag#" not in stored and "half#" in stored
+
+
+def test_a_pivot_finds_many_values_with_null_and_nan_among_them(levada):
+    values = [None, *map(float, range(13)), float("nan")]
+    pivot = {"type": "group_by", "by": [], "pivot": "p", "agg": ["sum(n)", "max(n) - min(n)"]}
+    rows = rows_of(levada, parquet(p=[*values, -0.0], n=[*range(15), 100]), pivot)
+    assert rows == [(0, 0, 101, 99, *(cell for n in range(2, 15) for cell in (n, 0)))]
