@@ -28,6 +28,7 @@ CONSTANTS = {
     "`skipFooter`": "connectors.text.table:MOST_FOOTER_LINES",
     "Characters in a fixed-width line": "connectors.formats.fixed:MAX_LINE_CHARACTERS",
     "Bytes in the name": "engines.embedded.writing:_MAX_NAME_BYTES",
+    "Bytes in a partition's value": "engines.embedded.writing:_LONGEST_PACKED",
     "Levels in an XML row": "connectors.formats.xml.shapes:MOST_DEPTH",
     "Repeated levels": "connectors.formats.xml.table:_MOST_NESTED_ARRAYS",
     "Distinct fields": "connectors.formats.xml.shapes:MOST_PATHS",
