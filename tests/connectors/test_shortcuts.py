@@ -143,6 +143,16 @@ def test_each_partition_is_sorted(levada, query, key):
     assert rows_in("out/p=1") == sorted(rows[1::2], key=lambda row: key(*row))
 
 
+@pytest.mark.parametrize("options", [{}, {"maxRecordsPerFile": 40}], ids=["one file", "several"])
+@pytest.mark.parametrize("file_format", ["csv", "json", "parquet"])
+def test_many_partitions_keep_an_order_by_a_column_that_is_not_written(levada, file_format, options):
+    content = "n,x,p\n" + "".join(f"{n},{-n},k{n % 30}\n" for n in range(3000))
+    output = {"format": file_format, "path": "parts", "partition_by": ["p"], "columns": ["n", "p"], "options": options}
+    succeed(levada, document(content, {"type": "sort", "columns": ["x"]}, output=output))
+    rows = rows_of(levada, {"format": file_format, "path": "parts", "ingestion_ts": False})
+    assert rows == sorted(((n, f"k{n % 30}") for n in range(3000)), key=lambda row: (row[1], -row[0]))
+
+
 def test_partition_values_that_look_like_null(levada):
     values = [None, "", "__HIVE_DEFAULT_PARTITION__", "NULL", "..", "a/b"]
     given = source("".join(json.dumps({"n": 1, "p": each, "q": None}) + "\n" for each in values), "in.json")

@@ -8,21 +8,26 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from urllib.parse import unquote
 
+import duckdb
 from msgspec import structs
 
 from levada.connectors.files.folder import FolderDestination
+from levada.connectors.files.listing import file_list
+from levada.engines.embedded import failures
 from levada.errors import LevadaError
 from levada.plan import build, nodes
 from levada.plan.nodes import Node
 from levada.portable.publishing.datasets import DEFAULT_PARTITION, escape_partition
 from levada.sql import types
 from levada.sql.binding.coercion import cast
+from levada.sql.database import scratch
 from levada.sql.expressions import Call, Column, Expr, columns_in, walk
 from levada.sql.forms import fail, native, references
 from levada.sql.printing.duckdb_text import Printer, column_name, quote_text
 from levada.sql.types import quote_identifier
 
 _MAX_NAME_BYTES = 255
+_POSITION = "levada_row_position"
 _ROW_GROUP_BYTES = 128 * 2**20
 _SHORT_LABEL, _LONGEST_PACKED = 80, 177
 """In bytes: what fits a name at three characters each, and in base64."""
@@ -46,20 +51,26 @@ class Copy:
         self._partitions = rows.columns[split:]
         stored = destination.stored(rows.columns[:split])
         keys = list(map(_label, self._partitions))
+        position = build.named(native("row_number() OVER ()", types.BIGINT), _POSITION)
+        numbered = build.project(rows, [*rows.columns, position]) if rows.ordering else rows
         if not destination.options.single_file:
-            keys += _file_numbers(rows, self._partitions, destination.options.max_records_per_file)
+            order = position.columns if rows.ordering else ()
+            keys += _file_numbers(numbered, self._partitions, destination.options.max_records_per_file, order)
         self._keys = [f"levada_key_{at}" for at in range(len(keys))]
-        self._names = [*(name for name, _ in stored), *self._keys]
         self._order = ""
         if kept is not None and destination.tag == "parquet" and 0 < len(keys) == len(self._partitions):
             rows, self._order = _sorted_by_writer(rows, split, kept)
-        self._is_ordered = bool(rows.ordering)
+        # The partitioned writer keeps no order but one by a column that it writes, which `arrange` then removes.
+        self._is_numbered = bool(rows.ordering and keys)
+        if self._is_numbered:
+            rows, self._order, stored = numbered, _POSITION, [*stored, (_POSITION, position.columns[0])]
+        self._names = [*(name for name, _ in stored), *self._keys]
         self.node = build.project(rows, [build.named(each, "stored") for each in (*(v for _, v in stored), *keys)])
 
     def statement(self, query: str) -> str:
         pairs = zip(self.node.columns, self._names, strict=True)
         select = ", ".join(f"{column_name(each)} AS {quote_identifier(name)}" for each, name in pairs)
-        options = f"{self._destination.copy_options()}, RETURN_FILES true"
+        options = f"{'FORMAT parquet' if self._is_numbered else self._destination.copy_options()}, RETURN_FILES true"
         if "FORMAT parquet" in options and "ROW_GROUP_SIZE" not in options:
             options += f", ROW_GROUP_SIZE {self._row_group_rows}" if self._row_group_rows else ""
             # The partitioned writer gathers its rows by number in any case.
@@ -77,8 +88,8 @@ class Copy:
 
     @property
     def needs_one_thread(self) -> bool:
-        """DuckDB's threads would interleave their rows within each partition's file."""
-        return self._is_ordered and bool(self._keys)
+        """So that the rows are numbered in their order."""
+        return self._is_numbered
 
     def prepare(self) -> None:
         os.makedirs(f"{self._folder}/.raw")
@@ -90,6 +101,8 @@ class Copy:
             labels = [unquote(each.partition("=")[2]) for each in path[len(f"{self._folder}/.raw/") :].split("/")[:-1]]
             folder = "/".join([self._folder, *map(_folder_name, self._partitions, labels)])
             raw, name = path.rpartition("/")[0], f"part-{counts[folder]:05}-{run}{extension}"
+            if self._is_numbered:
+                self._remove_numbers(path)
             self._destination.finish_file(path)
             if self._partitions and not counts[folder] and per_folder[raw] == 1:
                 # Moving a folder is much quicker than making one and removing another.
@@ -101,6 +114,16 @@ class Copy:
                 os.makedirs(folder, exist_ok=True)
                 os.rename(path, f"{folder}/{name}")
             counts[folder] += 1
+
+    def _remove_numbers(self, path: str) -> None:
+        os.rename(path, numbered := f"{path}.numbered")
+        rows = f"SELECT * EXCLUDE ({_POSITION}) FROM read_parquet({file_list([numbered])}, hive_partitioning = false)"
+        with scratch() as connection:
+            try:
+                connection.execute(f"COPY ({rows}) TO {quote_text(path)} ({self._destination.copy_options()})")
+            except duckdb.Error as error:
+                raise failures.explained(error, ()) from error
+        os.unlink(numbered)
 
 
 def _label(column: Column) -> Expr:
@@ -160,7 +183,7 @@ def _is_rowwise(node: nodes.Project) -> bool:
     )
 
 
-def _file_numbers(rows: Node, partitions: Sequence[Column], most_rows: int) -> list[Expr]:
+def _file_numbers(rows: Node, partitions: Sequence[Column], most_rows: int, order: Sequence[Column]) -> list[Expr]:
     """Further keys that spread the rows over files, as a repartition step and maxRecordsPerFile ask."""
     spread = rows
     while isinstance(spread, nodes.Project | nodes.Filter | nodes.Checkpoint):
@@ -177,5 +200,6 @@ def _file_numbers(rows: Node, partitions: Sequence[Column], most_rows: int) -> l
         numbers.append(native(template, types.BIGINT, *keys))
     if most_rows > 0:
         within = f"PARTITION BY {references(len(partitions))}" if partitions else ""
-        numbers.append(native(f"(row_number() OVER ({within}) - 1) // {most_rows}", types.BIGINT, *partitions))
+        within += f" ORDER BY ${len(partitions)}" if order else ""
+        numbers.append(native(f"(row_number() OVER ({within}) - 1) // {most_rows}", types.BIGINT, *partitions, *order))
     return numbers
