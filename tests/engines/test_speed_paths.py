@@ -108,7 +108,7 @@ def test_two_outputs_get_the_same_one_of_many_duplicates(levada, statements, bef
     steps = [*before, {"type": "drop_duplicates", "columns": ["k"]}]
     succeed(levada, document(given, *steps, outputs=[OUT, OUT | {"path": "other"}]))
     assert unordered(rows_in()) == unordered(rows_in("other")) and len(rows_in()) == 10
-    assert sum(each.count("DISTINCT ON") for each in statements) == 1
+    assert sum(each.count("first(") for each in statements) == 1
 
 
 def test_a_source_is_parsed_once_for_a_collect_and_a_later_branch(levada, statements):
@@ -144,3 +144,22 @@ def test_a_pivot_finds_many_values_with_null_and_nan_among_them(levada):
     pivot = {"type": "group_by", "by": [], "pivot": "p", "agg": ["sum(n)", "max(n) - min(n)"]}
     rows = rows_of(levada, parquet(p=[*values, -0.0], n=[*range(15), 100]), pivot)
     assert rows == [(0, 0, 101, 99, *(cell for n in range(2, 15) for cell in (n, 0)))]
+
+
+@pytest.mark.parametrize("before", [[], [with_column(at="at + 0 * rank() OVER (ORDER BY k)")]])
+def test_a_later_filter_does_not_choose_among_duplicates(levada, before):
+    given = parquet(k=[at % 50 for at in range(30_000)], at=range(30_000))
+    steps = [*before, {"type": "drop_duplicates", "columns": ["k"]}]
+    sides = [rows_of(levada, given, *steps, where(each)) for each in ("at < 20000", "at >= 20000")]
+    assert sorted(key for side in sides for key, _ in side) == list(range(50))
+
+
+def test_a_filter_after_a_sort_does_not_choose_among_duplicates_in_a_frame(levada):
+    steps = [{"type": "sort", "columns": ["at"]}, {"type": "drop_duplicates", "columns": ["k"]}, where("at > 0")]
+    result = succeed(levada, document(parquet(k=[1, 1], at=[1, 0]), *steps))
+    assert rows_in() == [] and result.output_df.count() == 0
+
+
+def test_a_key_of_negative_zero_becomes_zero(levada):
+    rows = rows_of(levada, parquet(k=[-0.0, 0.0], at=[1, 2]), {"type": "drop_duplicates", "columns": ["k"]})
+    assert repr(rows) == "[(0.0, 1)]"

@@ -30,16 +30,22 @@ def in_order(columns: Iterable[Column]) -> list[Column]:
     return sorted(columns, key=lambda column: column.id)
 
 
-def _without_negative_zero(source: str, keys: Iterable[Column]) -> str:
+def without_negative_zero(source: str, keys: Iterable[Column]) -> str:
     """Both engines put -0.0 and 0.0 in one group, which Spark always shows as 0.0."""
     names = dict.fromkeys(column_name(key) for key in keys if key.type.is_floating)
     replaced = ", ".join(f"{each} + 0 AS {each}" for each in names)
     return f"(SELECT * REPLACE ({replaced}) FROM {source})" if names else source
 
 
-def distinct_on(keys: Sequence[Column], outputs: str, source: str) -> str:
-    names = ", ".join(map(column_name, keys)) or "true"
-    return f"SELECT DISTINCT ON ({names}) {outputs} FROM {_without_negative_zero(source, keys)}"
+def one_per_key(keys: Sequence[Column], columns: Iterable[Column], source: str, order_by: str = "") -> str:
+    """The first row in `order_by`, or any."""
+    names, source = ", ".join(map(column_name, keys)), without_negative_zero(source, keys)
+    outputs = {column_name(each): each in keys for each in in_order(columns)}
+    if order_by or not keys:
+        return f"SELECT DISTINCT ON ({names or 'true'}) {listed(outputs)} FROM {source}{order_by}"
+    # DuckDB would move any later filter below a DISTINCT ON that has no ORDER BY, and so choose among other rows.
+    chosen = (name if is_key else f"first({name}) AS {name}" for name, is_key in outputs.items())
+    return f"SELECT {listed(chosen)} FROM {source} GROUP BY {names}"
 
 
 class Compiler:
@@ -177,7 +183,7 @@ class Compiler:
                 count = "ALL" if node.count is None else node.count
                 return f"SELECT {kept} FROM {sources[0]} LIMIT {count} OFFSET {node.offset}"
             case nodes.Deduplicate():
-                return distinct_on(node.keys, kept, sources[0]) + self._order_by(node.ordering)
+                return one_per_key(node.keys, needed, sources[0], self._order_by(node.ordering))
         raise AssertionError(node)
 
     def _order_by(self, keys: Sequence[SortKey]) -> str:
@@ -228,7 +234,7 @@ class Compiler:
                 # DuckDB knows a key only if some set has it.
                 sets, wanted = [*sets, node.keys], f"{wanted} AND grouping({grouping}) <> 0"
             grouping = f"GROUPING SETS ({', '.join(f'({names(each)})' for each in sets)}) HAVING {wanted}"
-        source = _without_negative_zero(source, node.keys)
+        source = without_negative_zero(source, node.keys)
         return f"SELECT {self._outputs(node.items, needed)} FROM {source} GROUP BY {grouping}"
 
     def _spread(self, node: nodes.Aggregate, spread: nodes.Spread, needed: set[Column], source: str) -> str:
@@ -239,7 +245,7 @@ class Compiler:
             return self._aggregate(node, needed, source)
         keys, label = list(map(column_name, node.keys)), column_name(spread.column)
         totals = {at: f"{self._typed(each)} AS cell{at}" for _, _, at, each in live}
-        source = _without_negative_zero(source, [*node.keys, spread.column])
+        source = without_negative_zero(source, [*node.keys, spread.column])
         grouped = f"SELECT {listed([*keys, f'{label} AS label', *totals.values()])} FROM {source}"
         grouped += f" GROUP BY {listed([*keys, label])}"
         lists = listed([*keys, "list(label) AS labels", *(f"list(cell{at}) AS cells{at}" for at in totals)])

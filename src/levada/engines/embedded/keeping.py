@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from levada.connectors.tables import table_of
 from levada.engines import sharing
 from levada.engines.embedded import duplicates
-from levada.engines.embedded.compiler import distinct_on, in_order
+from levada.engines.embedded.compiler import in_order, one_per_key, without_negative_zero
 from levada.engines.embedded.database import Database
 from levada.engines.embedded.statements import Statements
 from levada.errors import LevadaError
@@ -92,12 +92,14 @@ class Keeper:
         later = self._computed_later(node, columns)
         table, started = self._filled(node.input, columns - later.keys(), node), time.perf_counter()
         keys = keys or duplicates.measured(self._database, table, node.keys)
+        grouped = one_per_key(node.keys, columns - later.keys(), table)
         if not (may_group and keys.repeat_often):
             duplicates.delete_repeats(self._database, table, node.keys, keys.is_dense)
+            table = without_negative_zero(table, node.keys)
         elif node in self.read_repeatedly:
-            self._database.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {distinct_on(node.keys, '*', table)}")
+            self._database.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {grouped}")
         else:
-            table = f"({distinct_on(node.keys, '*', table)})"
+            table = f"({grouped})"
         self._statements.seconds[node.origin] += time.perf_counter() - started
         added = "".join(f", {value} AS {column_name(each)}" for each, value in later.items())
         self._tables[node], self._stored[node] = f"(SELECT *{added} FROM {table})" if added else table, columns
