@@ -35,7 +35,9 @@ class Sources:
 
     def table(self, name: str) -> Node:
         """What a query means by `name`: a view, or files, as in parquet.`some/folder`."""
-        if found := self.views.get(name.lower()) or VIEWS.get(name.lower()):
+        if found := self.views.get(name.lower()):
+            return found
+        if found := VIEWS.get(name.lower()):
             if not self._reading.open_on_spark and any(table_of(each).needs_spark for each in scans_under(found)):
                 raise UnsupportedError(f'the view "{name}" is data in Spark')
             return found
