@@ -158,3 +158,30 @@ def test_a_newer_or_damaged_ledger_is_refused(lines):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(LevadaError, match="from a newer Levada"):
         lines.run(period=JANUARY)
+
+
+def test_reading_a_ledger_of_version_1_leaves_it_as_it_is():
+    shutil.copytree(Path(__file__).parent / "ledger-1", ".levada/quality/finance")
+    before = (path := Path(".levada/quality/finance/catalogue.db")).read_bytes()
+    assert frozen_model().rows(statuses=()).total == 3
+    assert path.read_bytes() == before
+
+
+def test_rules_that_share_their_first_file_go_their_own_ways():
+    rows = [
+        "10,2026-01,faro,sale,,-1",
+        "9,2026-01,porto,sale,,-2",
+        "9,2026-01,porto,sale,,3",
+        "2,2026-01,faro,sale,a,-4",
+    ]
+    orders(*rows)
+    card = (quality := model()).run(period=JANUARY)
+    assert len(list(Path(quality.ledger.folder, "files").iterdir())) == 1
+    assert [(each.level, each.errors) for each in card.levels] == [("faro", 3), ("porto", 3)]
+    found = quality.rows().findings
+    assert [f"{each.rule} {each.key['id']}" for each in found] == ["R1 9", "R1 9", "R1 10", "R2 2", "R2 9", "R2 10"]
+    assert len({each.id for each in found}) == 6
+    quality.accept(rule="R2", key=10, reason="known")
+    mended("a,-4", "a,4", rows)
+    assert figures(quality.run(period=JANUARY)) == {"R1": (4, 3, 0, 0), "R2": (4, 1, 1, 1)}
+    assert [each.id for each in quality.rows(statuses=()).findings] == [each.id for each in found]

@@ -28,7 +28,7 @@ from levada.sql.printing.duckdb_text import quote_text
 _FILE = "catalogue.db"
 _FILES = "files"
 _BUSY_SECONDS = 60
-_ROW_GROUP = 32_768
+_LEAST_ROW_GROUP, _ROW_GROUP = 4096, 32_768
 
 # Entry N takes a ledger from version N to N + 1. A released entry never changes.
 MIGRATIONS = [
@@ -37,8 +37,12 @@ MIGRATIONS = [
     CREATE TABLE periods (plan TEXT, period TEXT, event INTEGER, run TEXT, PRIMARY KEY (plan, period));
     CREATE TABLE entries (plan TEXT, period TEXT, code TEXT, entry TEXT, findings TEXT, decisions TEXT,
         PRIMARY KEY (plan, period, code))
-    """
+    """,
+    # An entry may have a `share`.
+    "",
 ]
+_OLDEST_READ = 1
+"""A ledger of this version or later is read as it is, so that a reader needs no right to write."""
 
 
 class Run(Struct, kw_only=True):
@@ -92,6 +96,8 @@ class Entry(Struct, kw_only=True):
     """A level, the event that accepted findings there, and their number."""
     findings: str | None = None
     """A file of id, mark, nth, level, state, definition, since, history and the values."""
+    share: int | None = None
+    """Set if that file has the findings of several rules, one after another. Its column `share` tells them apart."""
     decisions: str | None = None
     """A file of id, exception and trail. An exception holds if it is later than the finding's `since`."""
 
@@ -138,10 +144,11 @@ class Catalogue:
 
         return f"read_parquet({file_list([os.path.join(self.folder, _FILES, file)])}, hive_partitioning = false)"
 
-    def write(self, connection: Connection, query: str) -> str:
-        """Store a query's rows in a new file, and give its name."""
+    def write(self, connection: Connection, query: str, rows_read: int = _ROW_GROUP) -> str:
+        """Store a query's rows in a new file, and give its name. A reader wants about `rows_read` rows of it."""
+        size = min(max(rows_read, _LEAST_ROW_GROUP), _ROW_GROUP)
         path = os.path.join(self.folder, _FILES, name := f"{os.urandom(8).hex()}.parquet")
-        connection.execute(f"COPY ({query}) TO {quote_text(path)} (FORMAT parquet, ROW_GROUP_SIZE {_ROW_GROUP})")
+        connection.execute(f"COPY ({query}) TO {quote_text(path)} (FORMAT parquet, ROW_GROUP_SIZE {size})")
         sync_to_disk(path)
         return name
 
@@ -198,8 +205,8 @@ def explained(folder: str) -> Iterator[None]:
         raise LevadaError(f"cannot use the ledger in {folder}: {reason}") from error
 
 
-def _connected(path: str) -> sqlite3.Connection:
-    """The database, brought to the current version."""
+def _connected(path: str, oldest: int) -> sqlite3.Connection:
+    """The database, brought to the current version if it is from before `oldest`."""
 
     def version() -> int:
         return int(database.execute("PRAGMA user_version").fetchone()[0])
@@ -209,7 +216,7 @@ def _connected(path: str) -> sqlite3.Connection:
         on_failure.callback(database.close)
         if version() > len(MIGRATIONS):
             raise LevadaError(f"the ledger {path} is from a newer Levada (version {version()} of the format)")
-        if version() < len(MIGRATIONS):
+        if version() < oldest:
             database.execute("BEGIN IMMEDIATE")
             for statement in ";".join(MIGRATIONS[version() :]).split(";"):
                 database.execute(statement)
@@ -228,7 +235,7 @@ def reading(folder: str) -> Iterator[Catalogue]:
         # A copy of a ledger with no findings may lack the empty folder.
         if os.path.isdir(os.path.join(folder, _FILES)):
             stack.enter_context(locked(os.path.join(folder, _FILES), fcntl.LOCK_SH))
-        database = stack.enter_context(closing(_connected(path if exists else ":memory:")))
+        database = stack.enter_context(closing(_connected(path if exists else ":memory:", _OLDEST_READ)))
         database.execute("BEGIN")
         yield Catalogue(folder, database)
 
@@ -237,7 +244,8 @@ def reading(folder: str) -> Iterator[Catalogue]:
 def writing(folder: str) -> Iterator[Catalogue]:
     with explained(folder):
         os.makedirs(os.path.join(folder, _FILES), exist_ok=True)
-        with locked(folder, fcntl.LOCK_EX), closing(_connected(os.path.join(folder, _FILE))) as database:
+        path = os.path.join(folder, _FILE)
+        with locked(folder, fcntl.LOCK_EX), closing(_connected(path, len(MIGRATIONS))) as database:
             database.execute("BEGIN IMMEDIATE")
             yield (catalogue := Catalogue(folder, database))
             sync_to_disk(os.path.join(folder, _FILES))

@@ -33,7 +33,8 @@ def among(value: str, listed: Iterable[str | int] | None) -> str:
 
 def findings(catalogue: Catalogue, entry: Entry) -> str:
     assert entry.findings
-    return f"(SELECT *, file_row_number AS place FROM {catalogue.relation(entry.findings)})"
+    own = "" if entry.share is None else f" WHERE share = {entry.share}"
+    return f"(SELECT *, file_row_number AS place FROM {catalogue.relation(entry.findings)}{own})"
 
 
 def with_status(catalogue: Catalogue, entry: Entry, expired: Collection[int] = ()) -> str:

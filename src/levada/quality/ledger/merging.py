@@ -1,8 +1,9 @@
-"""Merges what one rule found into its file of findings."""
+"""Merges what rules found into their files of findings."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct, structs
 
@@ -45,19 +46,42 @@ class Outcome(Struct, kw_only=True):
     """The levels that the table has rows of, if a level's absence says nothing of its findings."""
 
 
+Digest = tuple[int, int | None]
+"""The number of a rule's findings, and the sum of their hashes."""
+
+
 def load(connection: Connection, batch: Batch, in_scope: str) -> list[int]:
-    """Make the tables `batch` and `twins`, those of its rows that share a mark. Gives each flag's number of rows."""
+    """Make the table `batch`. Gives each flag's number of rows."""
     flags = [f"f{at}" for at in range(batch.flags)]
     values = [f"c{at}::VARCHAR AS v{at}" for at in range(len(batch.layout.columns))]
     selected = ", ".join(["level", f"{batch.mark} AS mark", *flags, *values])
-    connection.execute(
-        f"""CREATE OR REPLACE TABLE batch AS SELECT {selected} FROM {batch.relation} WHERE {in_scope};
-        CREATE OR REPLACE TABLE twins AS
-        SELECT rowid AS place, mark, level, {identity.contents(batch.layout)[0]} AS content, {", ".join(flags)}
-        FROM batch WHERE mark IN (SELECT mark FROM batch GROUP BY mark HAVING count(*) > 1)"""
-    )
+    connection.execute(f"CREATE OR REPLACE TABLE batch AS SELECT {selected} FROM {batch.relation} WHERE {in_scope}")
     counts = connection.execute(f"SELECT {', '.join(f'count_if({e})' for e in flags)} FROM batch").fetchall()[0]
     return [each or 0 for each in counts]
+
+
+def _by_rule(rows: str, outcomes: Sequence[Outcome]) -> str:
+    """Rows of the batch, once for each rule that they fail. `share` counts the rules from 1, and marks are theirs."""
+    shares = ", ".join(f"if(f{each.flag}, {share}, NULL)" for share, each in enumerate(outcomes, 1))
+    salts = ", ".join(str(identity.salt(each.subject)) for each in outcomes)
+    repeated = f"SELECT *, unnest(list_filter([{shares}], lambda share: share IS NOT NULL)) AS share FROM ({rows})"
+    return f"(SELECT * REPLACE (xor(mark, [{salts}][share]) AS mark) FROM ({repeated}))"
+
+
+def _definition(outcomes: Sequence[Outcome]) -> str:
+    return f"[{', '.join(quote_text(each.definition) for each in outcomes)}][share]"
+
+
+def _whole_hash(layout: Layout) -> str:
+    return f"hash(level{''.join(f', v{at}' for at in range(len(layout.columns)))})"
+
+
+def digests(connection: Connection, outcomes: Sequence[Outcome], layout: Layout) -> list[Digest]:
+    """Of what each of these rules found in the batch."""
+    rows = _by_rule(f"SELECT *, {_whole_hash(layout)} AS whole FROM batch", outcomes)
+    query = f"SELECT share, count(*), sum(hash(hash(mark, {_definition(outcomes)}, whole))) FROM {rows} GROUP BY share"
+    found = {share: (count, total) for share, count, total in connection.execute(query).fetchall()}
+    return [found.get(share, (0, None)) for share in range(1, len(outcomes) + 1)]
 
 
 class Merge:
@@ -66,46 +90,47 @@ class Merge:
     def __init__(self, catalogue: Catalogue, connection: Connection, events: Mapping[str, int], in_scope: str) -> None:
         self._catalogue, self._connection, self._events, self._in_scope = catalogue, connection, events, in_scope
 
-    def apply(self, entry: Entry, outcome: Outcome, fresh: Layout, absent: Collection[str]) -> None:
-        """Nothing is repaired in the `absent` levels."""
+    def begin(self, pairs: Sequence[tuple[Entry, Outcome]], layout: Layout, count: int) -> None:
+        """Write these rules' first findings, `count` in all. With one file for all, the batch is read only once."""
+        event, outcomes, values = self._events["found"], [outcome for _, outcome in pairs], _values(layout, layout)
+        # Numbering only the few rows that share a mark spares a sort.
+        twins = f"""SELECT *, rowid AS place, {identity.contents(layout)[0]} AS content FROM batch
+            WHERE mark IN (SELECT mark FROM batch GROUP BY mark HAVING count(*) > 1)"""
+        numbers = f"""SELECT share, place, row_number() OVER (PARTITION BY share, mark ORDER BY level, content) AS nth
+            FROM {_by_rule(twins, outcomes)}"""
+        rows = f"""SELECT share, mark, coalesce(nth, 1)::INTEGER AS number, level {values}
+            FROM {_by_rule("SELECT *, rowid AS place FROM batch", outcomes)} LEFT JOIN ({numbers}) USING (share, place)
+            ORDER BY share, {_key_order(layout)}mark + number"""
+        query = f"""SELECT share, mark + number AS id, mark, number AS nth, level, 'found' AS state,
+            {_definition(outcomes)} AS definition, {event} AS since, [{event}] AS history {values} FROM ({rows})"""
+        file = self._catalogue.write(self._connection, query, count // len(pairs))
+        found: dict[int, dict[str | None, list[int]]] = defaultdict(dict)
+        counts = f"SELECT share, level, count(*) FROM {self._catalogue.relation(file)} GROUP BY ALL"
+        for share, level, *figures in self._connection.execute(counts).fetchall():
+            found[share][level] = figures
+        for share, (entry, _) in enumerate(pairs, 1):
+            entry.findings, entry.share, entry.layout = file, share, layout
+            _tally(entry, found[share])
+
+    def apply(self, entry: Entry, outcome: Outcome, fresh: Layout, digest: Digest, absent: Collection[str]) -> None:
+        """For a rule that had findings before. Nothing is repaired in the `absent` levels."""
+        if entry.layout == fresh and self._digest(entry) == digest:
+            # It finds just the rows that it found before, as most rules of a rerun do.
+            return
         mark = f"xor(mark, {identity.salt(outcome.subject)}) AS mark"
         new = f"(SELECT rowid AS place, * REPLACE ({mark}) FROM batch WHERE f{outcome.flag})"
-        is_first = entry.findings is None
-        if not is_first and entry.layout == fresh and self._is_unchanged(new, entry, outcome):
-            return
-        rows, layout = (
-            (self._first(new, outcome, fresh), fresh) if is_first else self._merged(new, entry, outcome, fresh, absent)
-        )
-        leading = [at for name in layout.keys if (at := layout.position(name)) is not None]
-        order = "".join(f"{files.typed(layout, at)}, " for at in leading or range(min(len(layout.columns), 1)))
-        query = f"SELECT mark + nth AS id, * FROM ({rows}) ORDER BY {order}mark + nth"
-        entry.findings, entry.layout = self._catalogue.write(self._connection, query), layout
+        rows, layout = self._merged(new, entry, outcome, fresh, absent)
+        query = f"SELECT mark + nth AS id, * FROM ({rows}) ORDER BY {_key_order(layout)}mark + nth"
+        entry.findings, entry.share, entry.layout = self._catalogue.write(self._connection, query), None, layout
         counts = f"""SELECT level, count_if(state = 'found'), count_if(state = 'repaired')
             FROM {files.findings(self._catalogue, entry)} GROUP BY ALL"""
-        checked = {each.level: each.checked for each in entry.tallies}
-        found = {level: rest for level, *rest in self._connection.execute(counts).fetchall()}
-        entry.tallies = [Tally(level, checked.get(level, 0), *found.get(level, ())) for level in checked | found]
+        _tally(entry, {level: figures for level, *figures in self._connection.execute(counts).fetchall()})
         files.count_exceptions(self._catalogue, self._connection, entry)
 
-    def _is_unchanged(self, new: str, entry: Entry, outcome: Outcome) -> bool:
-        """Whether the rule finds just the rows that it found before, as most rules of a rerun do."""
-        values = "".join(f", v{at}" for at in range(len(entry.layout.columns)))
-        old = f"{files.findings(self._catalogue, entry)} WHERE state = 'found' AND {self._in_scope}"
-        digests = [
-            f"SELECT count(*), sum(hash(hash(mark, level, {definition}{values}))) FROM {rows}"
-            for definition, rows in ((quote_text(outcome.definition), new), ("definition", old))
-        ]
-        now, before = self._connection.execute(" UNION ALL ".join(digests)).fetchall()
-        return now == before
-
-    def _first(self, new: str, outcome: Outcome, layout: Layout) -> str:
-        """Numbering only the few rows that share a mark spares a sort."""
-        event = self._events["found"]
-        numbers = f"""SELECT place, row_number() OVER (PARTITION BY mark ORDER BY level, content) AS nth
-            FROM twins WHERE f{outcome.flag}"""
-        return f"""SELECT mark, coalesce(nth, 1)::INTEGER AS nth, level, 'found' AS state,
-            {quote_text(outcome.definition)} AS definition, {event} AS since, [{event}] AS history
-            {_values(layout, layout)} FROM {new} LEFT JOIN ({numbers}) USING (place)"""
+    def _digest(self, entry: Entry) -> tuple[int, ...]:
+        query = f"""SELECT count(*), sum(hash(hash(mark, definition, {_whole_hash(entry.layout)})))
+            FROM {files.findings(self._catalogue, entry)} WHERE state = 'found' AND {self._in_scope}"""
+        return self._connection.execute(query).fetchall()[0]
 
     def _merged(
         self, new: str, entry: Entry, outcome: Outcome, fresh: Layout, absent: Collection[str]
@@ -143,6 +168,18 @@ class Merge:
             coalesce(ending, since), CASE WHEN ending IS NULL THEN history ELSE list_append(history, ending) END
             {_values(layout, entry.layout)} FROM (SELECT *, {ending} AS ending FROM {left})"""
         return f"({again}) UNION ALL ({arrived}) UNION ALL ({gone})", layout
+
+
+def _key_order(layout: Layout) -> str:
+    """The start of an ORDER BY list."""
+    leading = [at for name in layout.keys if (at := layout.position(name)) is not None]
+    return "".join(f"{files.typed(layout, at)}, " for at in leading or range(min(len(layout.columns), 1)))
+
+
+def _tally(entry: Entry, figures: Mapping[str | None, Sequence[int]]) -> None:
+    """`figures` has the numbers of each level's found and repaired rows."""
+    checked = {each.level: each.checked for each in entry.tallies}
+    entry.tallies = [Tally(level, checked.get(level, 0), *figures.get(level, ())) for level in {**checked, **figures}]
 
 
 def _was_tested(outcome: Outcome) -> str:

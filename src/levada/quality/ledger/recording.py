@@ -65,17 +65,23 @@ class Recorder:
 
     def _merge(self, batch: Batch, pairs: Sequence[tuple[Entry, Outcome]], absent: Mapping[str, set[str]]) -> None:
         failing = merging.load(self._connection, batch, self._in_scope)
+        known = [(entry, outcome) for entry, outcome in pairs if entry.findings]
+        if first := [(entry, outcome) for entry, outcome in pairs if failing[outcome.flag] and not entry.findings]:
+            merger = merging.Merge(self._catalogue, self._connection, self._events, self._in_scope)
+            merger.begin(first, batch.layout, sum(failing[outcome.flag] for _, outcome in first))
+        if not known:
+            return
 
-        def merge(entry: Entry, outcome: Outcome) -> None:
+        def merge(pair: tuple[Entry, Outcome], digest: merging.Digest) -> None:
             with self._connection.cursor() as cursor:
                 merger = merging.Merge(self._catalogue, cursor, self._events, self._in_scope)
-                merger.apply(entry, outcome, batch.layout, absent[outcome.about.code])
+                merger.apply(*pair, batch.layout, digest, absent[pair[1].about.code])
 
-        wanted = [(entry, outcome) for entry, outcome in pairs if entry.findings or failing[outcome.flag]]
+        digests = merging.digests(self._connection, [outcome for _, outcome in known], batch.layout)
         # DuckDB spreads a large merge over the cores by itself, and runs a small one on a single core.
         is_large = sum(failing) > _MOST_ROWS_AT_ONCE
         with ThreadPoolExecutor(1 if is_large else min(os.cpu_count() or 1, _MERGES_AT_ONCE)) as pool:
-            list(pool.map(lambda pair: merge(*pair), wanted))
+            list(pool.map(merge, known, digests))
 
     def _carry(self, entry: Entry, source: Entry) -> None:
         """Only to findings on which nobody has decided in this period."""
