@@ -11,6 +11,7 @@ from levada.plan import build
 from levada.plan.nodes import Item, Node, Pivot, Spread
 from levada.sql import types
 from levada.sql.binding.coercion import cast
+from levada.sql.binding.evaluation_order import filtering_first, risky_arguments
 from levada.sql.expressions import TRUE, Call, Column, Expr, Modifiers, has_aggregate, substitute
 from levada.sql.registry import call
 
@@ -40,7 +41,7 @@ def pivoted(
                 cell = call("case", call("bool_or", matches), cell)
             items.append(build.named(cell, label if len(aggregates) == 1 else f"{label}_{each.columns[0].name}"))
     spread = None
-    if sparse or all(_is_null_for_no_rows(each.value) for each in aggregates):
+    if sparse or all(_is_null_for_no_rows(each.value) and not _is_risky(each.value) for each in aggregates):
         whole = tuple(each.value if sparse else _restricted(each.value, TRUE, skip_nulls=True) for each in aggregates)
         spread = Spread(column, tuple(cast(value, column.type) for _, value in values), whole)
     return build.aggregate(rows, keys, items, pivot=pivot, spread=spread)
@@ -48,6 +49,10 @@ def pivoted(
 
 def _is_null_for_no_rows(value: Expr) -> bool:
     return isinstance(value, Call) and value.name in _NULL_FOR_NO_ROWS
+
+
+def _is_risky(value: Expr) -> bool:
+    return isinstance(value, Call) and bool(risky_arguments(value))
 
 
 def _restricted(value: Expr, test: Expr, skip_nulls: bool) -> Expr:
@@ -60,6 +65,8 @@ def _restricted(value: Expr, test: Expr, skip_nulls: bool) -> Expr:
             filter=call("and", given.filter, test) if given.filter else test,
             ignore_nulls=given.ignore_nulls or (skip_nulls and part.name.startswith(("first", "last"))),
         )
-        return call(part.name, *part.arguments, modifiers=modifiers)
+        cell = call(part.name, *part.arguments, modifiers=modifiers)
+        # For numbers and booleans, Spark aggregates the rows of every value before it picks the listed ones.
+        return filtering_first(cell) if skip_nulls or given.filter else cell
 
     return substitute(value, restrict)

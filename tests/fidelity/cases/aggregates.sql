@@ -2,6 +2,7 @@
 :table facts = SELECT id, g, CAST(i AS INT) AS i, CAST(i AS TINYINT) AS ti, CAST(i * 1000000000L AS BIGINT) AS l, CAST(d AS DOUBLE) AS d, CAST(d AS FLOAT) AS f, CAST(d AS DECIMAL(10,2)) AS m, CAST(d AS DECIMAL(20,5)) AS wide, CAST(d AS DECIMAL(38,18)) AS big, s, CAST(i AS STRING) AS num, i > 0 AS b, CAST(dt AS DATE) AS dt
     FROM VALUES (1, 'a', 7, '2.5', 'São', '2024-02-29'), (2, 'a', NULL, '-0.35', '', NULL), (3, 'a', -15, NULL, NULL, '1969-12-31'), (4, 'a', 100, '1234.56', 'Zed', '2025-01-31'), (5, 'a', 7, '10', 'a', '2024-02-29'), (6, 'b', 3, '0.1', '日本', '2000-01-15'), (7, 'c', NULL, NULL, NULL, NULL), (8, NULL, -2, '-0.07', 'x', NULL), (9, NULL, -2, '-0.07', 'x', NULL), (10, NULL, 1, '-0.06', 'y', NULL) AS t(id, g, i, d, s, dt)
 :table odd = SELECT g, CAST(d AS DOUBLE) AS d FROM VALUES (1, 'NaN'), (1, '1'), (2, 'Infinity'), (2, '2'), (3, '-Infinity'), (3, 'Infinity'), (4, '1.7e308'), (4, '1.7e308'), (5, '0.1'), (5, '0.1'), (5, '0.1') AS t(g, d)
+:table texts = SELECT * FROM VALUES (1, 1, '4'), (1, 3, 'x'), (2, 2, '07'), (2, 1, '1'), (3, 3, 'x') AS t(g, k, s)
 :table huge = SELECT * FROM VALUES (9223372036854775807, 60000000000000000000000000000000000000), (5, 60000000000000000000000000000000000000) AS t(l, m)
 :table nested = SELECT * FROM VALUES (1, array(1, NULL), named_struct('a', 1, 'b', 'x')), (2, array(1, 2), named_struct('a', NULL, 'b', 'y')), (3, array(1), named_struct('a', 1, 'b', NULL)), (4, NULL, NULL), (5, array(NULL), named_struct('a', 0, 'b', 'z')) AS t(id, xs, st)
 
@@ -55,6 +56,17 @@ SELECT sum(count(*)) FROM facts
 SELECT max_by(id, d, 2), min_by(s, id, 3) FROM facts
 ! SELECT approx_count_distinct(i) FROM facts
 ! SELECT percentile_approx(i, 0.5) FROM facts
+
+-- FILTER keeps an argument from failing, as a pivot's values do unless its results are numbers.
+SELECT g, sum(CAST(s AS INT)) FILTER (WHERE s RLIKE '^[0-9]+$') AS v FROM texts GROUP BY g
+SELECT g, sum(s) FILTER (WHERE s RLIKE '^[0-9]+$') AS v FROM texts GROUP BY g
+SELECT g, percentile_cont(0.5) WITHIN GROUP (ORDER BY CAST(s AS INT)) FILTER (WHERE s <> 'x') AS v FROM texts GROUP BY g
+SELECT sum(12 div (g - 1)) FILTER (WHERE g <> 1) AS v FROM texts
+SELECT sum(12 div (g - 1)) FILTER (WHERE g < 2) AS v FROM texts
+SELECT sum(DISTINCT CAST(s AS INT)) FILTER (WHERE s <> 'x') AS v FROM texts
+SELECT * FROM texts PIVOT (max(CAST(CAST(s AS INT) AS STRING)) FOR k IN (1, 2))
+SELECT * FROM texts PIVOT (max(CAST(CAST(s AS INT) AS STRING)) FOR k IN (1, 2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14))
+SELECT * FROM texts PIVOT (sum(CAST(s AS INT)) FOR k IN (1, 2))
 
 :set spark.sql.ansi.enabled=false
 SELECT sum(l), avg(l), try_sum(m), avg(m) FILTER (WHERE l = 5) FROM huge

@@ -9,6 +9,7 @@ from msgspec import structs
 from levada.errors import LevadaError, UnsupportedError
 from levada.sql import types
 from levada.sql.binding.clauses import check_modifiers, modifiers_of
+from levada.sql.binding.evaluation_order import filtering_first
 from levada.sql.binding.naming import field_name
 from levada.sql.binding.scope import Scope, UnknownColumnError
 from levada.sql.binding.simplification import optimized
@@ -108,7 +109,7 @@ class Binder:
                 arguments += self._arguments([each])
         result = optimized(call(name, *arguments, modifiers=modifiers))
         check_modifiers(result)
-        return result
+        return filtering_first(result)
 
     def _lambda(self, node: trees.Lambda, offered: Sequence[types.DataType]) -> Lambda:
         if len(node.parameters) > len(offered):

@@ -12,7 +12,20 @@ from msgspec import structs
 
 from levada.errors import LevadaError
 from levada.sql.database import constant, is_constant, written
-from levada.sql.expressions import Apply, Call, Column, Expr, Lambda, Literal, Native, Slot, Subquery, children, walk
+from levada.sql.expressions import (
+    Apply,
+    Call,
+    Column,
+    Expr,
+    Lambda,
+    Literal,
+    Native,
+    NativeAggregate,
+    Slot,
+    Subquery,
+    children,
+    walk,
+)
 from levada.sql.forms import is_present, let, native, references, when
 from levada.sql.registry import lookup
 from levada.sql.types import BOOLEAN, MAX_PRECISION, DecimalType
@@ -57,16 +70,45 @@ def can_fail(expr: Expr) -> bool:
     return not any(isinstance(e, Subquery) or (isinstance(e, Call) and e.kind != "scalar") for e in walk(expr))
 
 
+def risky_arguments(call: Call) -> set[int]:
+    """The positions of those that can fail, by themselves or when the call converts them."""
+    risky = {at for at, each in enumerate(call.arguments) if can_fail(each)}
+    for each in casts_in(call.body):
+        if isinstance(slot := each.arguments[0], Slot) and can_fail(each):
+            risky.add(slot.position)
+    return risky
+
+
+def filtering_first(aggregate: Call) -> Call:
+    """`aggregate`, which cannot fail on a row that its FILTER refuses. With DISTINCT or OVER, Spark's can."""
+    given = aggregate.modifiers
+    skips_rows = given and given.filter and not (given.distinct or given.window)
+    return structs.replace(aggregate, rewrite=_behind_filter) if skips_rows else aggregate
+
+
+def _behind_filter(aggregate: Call) -> Call | None:
+    given = aggregate.modifiers
+    assert given and given.filter
+    test, risky = given.filter, risky_arguments(aggregate)
+    # A random test would answer differently the second time.
+    if any(isinstance(each, Call) and each.volatile for each in walk(test)):
+        return None
+
+    def guarded(value: Expr, is_risky: bool) -> Expr:
+        return when(test, value) if is_risky and not is_constant(value) else value
+
+    arguments = tuple(guarded(each, at in risky) for at, each in enumerate(aggregate.arguments))
+    order = tuple(structs.replace(key, value=guarded(key.value, can_fail(key.value))) for key in given.order)
+    return structs.replace(aggregate, arguments=arguments, modifiers=structs.replace(given, order=order), rewrite=None)
+
+
 def stopping_at_null(call: Call) -> Call:
     """`call`, which evaluates an argument that can fail only if none before it, and no constant one, is null."""
     is_strict = lookup(call.name).strict
     is_strict |= call.name in ("locate", "position") and len(call.arguments) == 2
     if not (is_strict or call.name in DIVISIONS):
         return call
-    risky = {at for at, each in enumerate(call.arguments) if can_fail(each)}
-    for each in casts_in(call.body):
-        if isinstance(slot := each.arguments[0], Slot) and can_fail(each):
-            risky.add(slot.position)
+    risky = risky_arguments(call)
     deciding = call.arguments[:1] if call.name in ("in", "nanvl") else call.arguments
     if not any(map(_is_plain_null, deciding)) and (not risky or is_constant(call)):
         return call
@@ -123,7 +165,9 @@ def casts_in(body: Expr, name: str = "") -> Iterator[Call]:
                 yield from casts_in(each.body)
             if each.name == "cast":
                 yield each
-        if type(each) is not Slot:
+        if type(each) is NativeAggregate:
+            pending += each.arguments
+        elif type(each) is not Slot:
             pending += [*((each.function, *each.values) if type(each) is Apply else children(each))][::-1]
 
 
