@@ -71,6 +71,11 @@ class FileTable(Table):
         self.takes_restrictions = bool(self.listing.partitions)
         self._places = Places(source)
 
+    @property
+    def tells_files_apart(self) -> bool:
+        """Whether a query may ask which file a row is from."""
+        return bool(self._partition_columns or self._places.columns)
+
     def layout(self, file: str) -> Hashable:
         """Files with equal layouts are read together."""
         return None

@@ -9,7 +9,7 @@ from msgspec import field
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import FolderDestination, Stored, TextWriteOptions
-from levada.connectors.files.listing import FileOptions
+from levada.connectors.files.listing import FileOptions, file_list
 from levada.connectors.files.table import Conversion, refuse_rejects
 from levada.connectors.tables import Reading, Table
 from levada.connectors.text import records
@@ -77,7 +77,7 @@ class _TextTable(TextTable):
         skipped = int(self.options.header)
         if not self._is_whole:
             return self.lines(files, skipped)
-        texts = f"read_text({self.readable(files)})"
+        texts = f"read_text({file_list(self.readable(files))})"
         if self.options.wholetext:
             return f"(SELECT file_index, content AS raw FROM {texts})"
         split = f"SELECT file_index, string_split(content, {quote_text(self.options.line_sep or '')}) AS parts"

@@ -28,13 +28,18 @@ def is_utf8(path: str) -> bool:
     return True
 
 
-def starts_as_utf8(path: str) -> bool:
+def utf8_start(path: str) -> str | None:
+    """The text of a file's first block, if that is UTF-8."""
     start = records.first_bytes(path, _BLOCK_BYTES)
     try:
-        codecs.getincrementaldecoder("utf-8")().decode(start)
+        text = codecs.utf_8_decode(start)[0]
     except UnicodeDecodeError:
-        return False
-    return b"\0" not in start[:4096]
+        return None
+    return None if b"\0" in start[:4096] else text.removeprefix("\ufeff")
+
+
+def starts_as_utf8(path: str) -> bool:
+    return utf8_start(path) is not None
 
 
 def encoding_of(path: str) -> str:

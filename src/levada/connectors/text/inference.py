@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntFlag, auto
+from functools import cache
 
 from msgspec import Struct, structs
 
@@ -15,12 +16,13 @@ from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.database import Connection
 from levada.sql.expressions import Column, Expr
-from levada.sql.forms import let, native, when
+from levada.sql.forms import let, native, stored_as, when
 from levada.sql.printing.duckdb_text import Printer, column_name
 from levada.sql.settings import trying
 from levada.sql.types import DataType, DecimalType
 
 SAMPLE_ROWS = 2000
+_DOUBLE_DIGITS = 15
 
 
 class Shape(IntFlag):
@@ -67,7 +69,7 @@ _DAY = (
 _SEVENTEEN_DIGITS = "|".join(rf"[1-9]\d{{{whole - 1}}}\.\d{{0,{17 - whole}}}" for whole in range(1, 17))
 PATTERNS = {
     Shape.INT: rf"-?(?:{up_to(2**31 - 1)})|-{2**31}",
-    Shape.FRACTION: rf"[+-]?(?:0?\.0*\d{{1,17}}|{_SEVENTEEN_DIGITS})0*",
+    Shape.FRACTION: rf"[+-]?(?:0\.|0?\.0*\d{{1,17}}|{_SEVENTEEN_DIGITS})0*",
     Shape.DATE: _DAY,
     Shape.LONG: r"-?[1-9]\d{0,14}",
     Shape.WIDE_LONG: rf"-?(?:{up_to(2**63 - 1)})|-{2**63}",
@@ -77,7 +79,7 @@ PATTERNS = {
     Shape.BARE_SCIENTIFIC: rf"-?{_WHOLE}[eE]{_EXPONENT}",
     Shape.PLUS_INT: r"\+(?:0|[1-9]\d{0,14})",
     Shape.NOT_FINITE: r"NaN|[+-]?Inf(?:inity)?",
-    Shape.BOOLEAN: r"(?i:true|false)",
+    Shape.BOOLEAN: "[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]",
     Shape.TIMESTAMP: rf"(?:{_DAY})[T ](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{{1,6}}0{{0,3}})?"
     r"(?:Z|[+-](?:0\d|1[0-7])(?::?[0-5]\d)?)?)?",
 }
@@ -116,6 +118,13 @@ class Guess(Struct, frozen=True):
     shapes: int = 0
     example: str = ""
     """The longest value seen."""
+    scale: int | None = None
+    """For doubles that were all short, the most digits after the point."""
+
+
+@cache
+def _any_of(shapes: int) -> str:
+    return "|".join(pattern for shape, pattern in PATTERNS.items() if shape & shapes)
 
 
 def decide(shapes: int, whole_digits: int, fraction_digits: int) -> Guess:
@@ -123,7 +132,7 @@ def decide(shapes: int, whole_digits: int, fraction_digits: int) -> Guess:
         return not shapes & ~int(allowed)
 
     def matching(data_type: DataType, allowed: Shape) -> Guess:
-        return Guess(data_type, "|".join(pattern for shape, pattern in PATTERNS.items() if shape & allowed))
+        return Guess(data_type, _any_of(allowed))
 
     if not shapes:
         return Guess(types.STRING, "", seen=False)
@@ -132,7 +141,9 @@ def decide(shapes: int, whole_digits: int, fraction_digits: int) -> Guess:
     if within(_EXACT & ~Shape.HUGE):
         return matching(types.BIGINT, Shape.WIDE_LONG)
     if within(_DOUBLE) and (shapes & _POINTED or (within(_EXACT | Shape.NOT_FINITE) and shapes & _EXACT)):
-        return matching(types.DOUBLE, _DOUBLE if shapes & _POINTED else Shape(shapes) | Shape.FRACTION)
+        is_short = within(Shape.INT | Shape.LONG | Shape.FRACTION) and whole_digits + fraction_digits < _DOUBLE_DIGITS
+        pattern = _any_of(_DOUBLE if shapes & _POINTED else shapes | Shape.FRACTION)
+        return Guess(types.DOUBLE, pattern, scale=fraction_digits if is_short else None)
     if within(_EXACT | Shape.FRACTION | Shape.LONG_FRACTION) and whole_digits + fraction_digits <= types.MAX_PRECISION:
         fraction = rf"(?:\.\d{{1,{fraction_digits}}})?" if fraction_digits else ""
         pattern = rf"-?(?:0|[1-9]\d{{0,{max(whole_digits - 1, 0)}}}){fraction}"
@@ -196,8 +207,8 @@ def parsed(text: Expr, target: DataType, formats: Formats, shape_is_known: bool)
     """`text` as a `target`, or null. DuckDB's own cast is exact for the shapes that inference admits."""
     if target == types.STRING:
         return text
-    if shape_is_known and target != types.TIMESTAMP:
-        standard: Expr = native(f"TRY_CAST($0 AS {target.storage})", target, text)
+    if shape_is_known:
+        standard = _known_timestamp(text) if target == types.TIMESTAMP else _own_cast(text, target)
     else:
         with trying():
             standard = cast(text, target)
@@ -212,15 +223,51 @@ def parsed(text: Expr, target: DataType, formats: Formats, shape_is_known: bool)
     return standard
 
 
+def _own_cast(text: Expr, target: DataType) -> Expr:
+    return native(f"TRY_CAST($0 AS {target.storage})", target, text)
+
+
+def _known_timestamp(text: Expr) -> Expr:
+    """Only an offset needs the slow cast, which goes through the calendar library."""
+    wall = _own_cast(text, types.TIMESTAMP_NTZ)
+    template = (
+        "CASE WHEN suffix($0, 'Z') THEN make_timestamptz(epoch_us($1))"
+        " WHEN strlen($0) > 19 AND (contains($0, '+') OR $0 LIKE '%:%-%') THEN $2 ELSE $3 END"
+    )
+    return native(template, types.TIMESTAMP, text, wall, _own_cast(text, types.TIMESTAMP), cast(wall, types.TIMESTAMP))
+
+
 def guarded(text: Expr, value: Expr, guess: Guess, formats: Formats, otherwise: Expr) -> Expr:
-    """`value`, if `text` leaves the guess standing, as null and empty text always do."""
-    owns = [formats.parsed(text, each) for each in {types.DATE, guess.type} if guess.type.is_datetime]
-    for own in filter(None, owns):
+    """`value`, if `text` leaves the guess standing, as null and empty text always do.
+
+    Printing a value back is quicker than a pattern, both to run and to prepare, so that comes first where it can.
+    """
+    kind = guess.type
+    owns = list(filter(None, (formats.parsed(text, each) for each in {types.DATE, kind} if kind.is_datetime)))
+    for own in owns:
         otherwise = when(native("$0 IS NULL", types.BOOLEAN, own), otherwise, value)
-    if guess.type.is_integral or guess.type == types.DATE:
-        # Printing a value back is quicker than a pattern, both to run and to prepare.
-        same = "CAST($0 AS VARCHAR) = $1" + (" AND strlen($1) = 10" if guess.type == types.DATE else "")
-        zero = " WHEN $1 = '-0' THEN $0" * guess.type.is_integral
-        template = f"CASE WHEN {same} THEN $0{zero} WHEN $1 <> '' THEN $2 END"
-        return let(value, lambda known: native(template, known.type, known, text, otherwise))
-    return when(native("$0 IS NOT FALSE", types.BOOLEAN, matches(text, f"{guess.pattern}|")), value, otherwise)
+
+    def unless(test: str, quick: Expr, slow: Expr) -> Expr:
+        template = f"CASE WHEN {test} THEN $2 WHEN $1 <> '' THEN $3 END"
+        return let(quick, lambda known: native(template, kind, known, text, _widened(known, kind), slow))
+
+    if kind.is_integral:
+        return unless("CAST($0 AS VARCHAR) = $1 OR $1 = '-0'", value, otherwise)
+    if kind == types.DATE:
+        return unless("CAST($0 AS VARCHAR) = $1 AND strlen($1) = 10", value, otherwise)
+    if kind == types.BOOLEAN:
+        template = "CASE WHEN $0 = 'true' THEN true WHEN $0 = 'false' THEN false WHEN $0 <> '' THEN $1 END"
+        return native(template, kind, native("lower($0)", types.STRING, text), otherwise)
+    by_pattern = when(native("$0 IS NOT FALSE", types.BOOLEAN, matches(text, f"{guess.pattern}|")), value, otherwise)
+    if guess.scale is not None:
+        # So few digits make an exact double, and the division by a power of ten then rounds as parsing would.
+        exact = _own_cast(text, DecimalType(_DOUBLE_DIGITS, guess.scale))
+        return unless("starts_with(CAST($0 AS VARCHAR), $1)", exact, by_pattern)
+    if kind == types.TIMESTAMP and len(guess.example) == 19 and " " in guess.example and not owns:
+        wall = _own_cast(text, types.TIMESTAMP_NTZ)
+        return unless("CAST($0 AS VARCHAR) = $1 AND strlen($1) = 19", wall, by_pattern)
+    return by_pattern
+
+
+def _widened(value: Expr, kind: DataType) -> Expr:
+    return cast(value, kind) if kind == types.TIMESTAMP else stored_as(value, kind)

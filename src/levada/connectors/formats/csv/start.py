@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from levada.connectors.formats.csv.dialect import Dialect
 from levada.connectors.text import records
+from levada.connectors.text.encodings import UTF8, utf8_start
 
 USUAL_SEPARATORS = ",;\t|"
 _MOST_RECORDS = 50
@@ -94,6 +95,18 @@ class Head:
     @cached_property
     def starts_plainly(self) -> bool:
         return self.width > 2 and self.first[0].filled == self.width and not self.first[0].is_spaced
+
+    def is_followed_by(self, file: str) -> bool:
+        """Whether another file is plainly like this one: UTF-8, with the same header line and then a row of values."""
+        header = self.first[0].record
+        if self.encoding != UTF8 or not self.starts_plainly or not (text := utf8_start(file)):
+            return False
+        second = text.startswith(header) and self._record.match(text, len(header))
+        return bool(second and any(map(is_value, self.dialect.split(second[0]))))
+
+    @cached_property
+    def _record(self) -> re.Pattern[str]:
+        return re.compile(self.dialect.record)
 
     @cached_property
     def title_rows(self) -> int:

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from levada.connectors.text.spellings import Spelling
 
 MAX_COLUMNS = 20_000
+_SAMPLE_PACE = f"parallel = false, buffer_size = {2**21}"
+"""By default DuckDB loads 32 MB before it gives a row. No buffer can be smaller than its longest line."""
 
 
 class CsvTable(TextTable):
@@ -55,7 +57,10 @@ class CsvTable(TextTable):
             first = first.separated_by(stated) if stated else usual_separator(first, self._finds_title)
             self.dialect = first.dialect
         self._first_rows: list[Row] = []
-        self.starts = {file: self._start(first if file == first.file else self._head(file)) for file in self.files}
+        self.starts = {first.file: (usual := self._start(first))}
+        is_model = options.header and not (options.encoding or self.by_record) and usual.data_line == 2
+        for file in self.files[1:]:
+            self.starts[file] = usual if is_model and first.is_followed_by(file) else self._start(self._head(file))
         if not self.by_record and not self._is_tidy():
             # There is no more careful way left to try, so a late byte that is not UTF-8 must be found now.
             self.by_record = True
@@ -266,14 +271,15 @@ class CsvTable(TextTable):
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(start.names)))
         quote, has_header = quote_text(self.dialect.quote), self.options.header and self.cut(files[0]).first_line == 1
         separator = quote_text(self.dialect.separator + " " * start.is_spaced)
-        reader = (
-            f"read_csv({self.readable(files)}, auto_detect = false, hive_partitioning = false, columns = {{{columns}}},"
-            f" header = {has_header}, delim = {separator}, quote = {quote},"
-            f" escape = {quote}, allow_quoted_nulls = false, strict_mode = true,"
-            f" parallel = {not self.reading.in_sequence})"
-        )
+        paths = self.readable(files)
         if (len(files) > 2 or self.reading.in_sequence) and not (self._is_sampling or self.reading.explaining):
-            self._refuse_open_quotes(files)
+            self._refuse_open_quotes(paths)
+        pace = _SAMPLE_PACE if self._is_sampling else f"parallel = {not self.reading.in_sequence}"
+        reader = (
+            f"read_csv({self.bundled(files, paths, has_header)}, auto_detect = false, hive_partitioning = false,"
+            f" columns = {{{columns}}}, header = {has_header}, delim = {separator}, quote = {quote},"
+            f" escape = {quote}, allow_quoted_nulls = false, strict_mode = true, {pace})"
+        )
         # With one column DuckDB takes a blank line for a null.
         return (
             reader
@@ -281,8 +287,8 @@ class CsvTable(TextTable):
             else f"{reader} WHERE NOT regexp_full_match(c0, ' +')"
         )
 
-    def _refuse_open_quotes(self, files: Sequence[str]) -> None:
-        for path in map(self.path_read, files):
+    def _refuse_open_quotes(self, paths: Sequence[str]) -> None:
+        for path in paths:
             if path not in self._closed and ends_inside_quotes(path, self.dialect):
                 raise UntidyFileError(f"cannot read {self.label}: a quote is not closed")
             self._closed.add(path)

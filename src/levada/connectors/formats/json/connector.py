@@ -11,7 +11,7 @@ from msgspec import field
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.failures import UNLOCATED_FLAW
 from levada.connectors.files.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
-from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, by_file, is_part, shown
+from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, by_file, file_list, is_part, shown
 from levada.connectors.files.table import Conversion, unconvertible
 from levada.connectors.formats.json import shapes
 from levada.connectors.schemas.nested_types import with_leaves
@@ -207,11 +207,12 @@ class JsonTable(TextTable):
         else:
             size = records.MAX_RECORD_CHARACTERS if self.by_record else 2**24
             settings = f"format = '{framing}', hive_partitioning = false, maximum_object_size = {size}"
-            located = ""
+            located, paths = "", self.readable(files)
+            read = self.bundled(files, paths, has_header=False) if framing == "newline_delimited" else file_list(paths)
             if self.by_record:
                 listed = by_file(list(map(shown, files)))
                 located = f", {listed} AS file, CAST(NULL AS BIGINT) AS line, CAST(json AS VARCHAR) AS raw"
-            lines = f"SELECT file_index, json{located} FROM read_json_objects({self.readable(files)}, {settings})"
+            lines = f"SELECT file_index, json{located} FROM read_json_objects({read}, {settings})"
         if self.by_record or framing == "unstructured":
             # As in Spark, an array stands for its elements.
             elements = "CASE WHEN json_type(json) = 'ARRAY' THEN json_extract(json, '$[*]') ELSE [json] END"

@@ -1,0 +1,139 @@
+"""Rows beyond the sample, and rows of many small files, come out as they would in one small file."""
+
+import gzip
+import math
+import random
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from levada.connectors.text.bundles import FEWEST_FILES, bundled
+from levada.connectors.text.inference import Formats, guarded, parsed, survey
+from levada.sql import types
+from levada.sql.binding.coercion import cast
+from levada.sql.database import scratch
+from levada.sql.expressions import Column, literal
+from levada.sql.forms import native
+from levada.sql.printing.duckdb_text import Printer, column_name
+from levada.sql.settings import Settings, using
+from tests.pipelines import document, error_of, rows_of, write
+
+TEXT = Column(types.STRING, "text")
+
+
+def values_of(expr, texts):
+    rows = f"SELECT unnest(?) AS {column_name(TEXT)}"
+    return [row[0] for row in scratch().execute(f"SELECT {Printer().text(expr)} FROM ({rows})", [texts]).fetchall()]
+
+
+def after(sample):
+    """The value of later text, or null for a miss."""
+    (guess,), _ = survey(scratch(), f"SELECT '{sample}' AS {column_name(TEXT)}", [TEXT], Formats())
+    return guarded(TEXT, parsed(TEXT, guess.type, Formats(), shape_is_known=True), guess, Formats(), literal(None))
+
+
+GUARDS = {
+    "7": ({"0": 0, "-0": 0, "-2147483648": -(2**31)}, ["07", "+7", "7 ", "1e2", "1_0", "0xF", "7.0", "2147483648"]),
+    "1.25": (
+        {"3": 3.0, "0.": 0.0, "3.": 3.0, ".5": 0.5, "+1.5": 1.5, "1.255": 1.255, "1e-3": 0.001, "-0.001": -0.001},
+        ["01.5", "1.5 ", " 1.5", "1_0.5", "-", ".", "1,5", "inf", "1234567890123456", "1.2500000000000000001"],
+    ),
+    "true": ({"TRUE": True, "False": False}, ["t", "1", "yes", "true ", "fal\u017fe"]),
+    "2026-01-31 10:00:00": (
+        {},
+        ["2026-02-30 10:00:00", "2026-01-31 24:00:00", "2026-1-31 10:00:00 ", "12026-01-31 10:00:00", "infinity"],
+    ),
+}
+
+
+@pytest.mark.parametrize("sample", GUARDS)
+def test_what_a_guard_admits(sample):
+    admitted, missed = GUARDS[sample]
+    assert values_of(after(sample), list(admitted)) == list(admitted.values())
+    assert values_of(cast(after(sample), types.STRING), missed) == [None] * len(missed)
+
+
+@pytest.mark.parametrize("scale", [0, 2, 7, 13])
+def test_short_numbers_are_the_nearest_doubles(scale):
+    seeded = random.Random(scale)
+    numbers = (seeded.uniform(-1, 1) * 10 ** seeded.randint(-2, 15 - scale) for _ in range(3000))
+    texts = ["-0.0", "-0", *(f"{each:.{seeded.randint(1, scale + 1)}f}" for each in numbers)]
+    signed = [(each, math.copysign(1, each)) for each in values_of(after(f"1.{'5' * scale}"), texts)]
+    assert signed == [(each, math.copysign(1, each)) for each in map(float, texts)]
+
+
+@pytest.mark.parametrize("sample", ["2026-01-31 10:00:00", "2026-01-31T10:00:00.5Z"])
+def test_timestamps_in_a_zone_with_summer_time(sample):
+    instants = {
+        "2026-01-31": "2026-01-30T23:00Z",
+        "2026-01-31T10:00": "2026-01-31T09:00Z",
+        "2026-03-29 02:30:00": "2026-03-29T01:30Z",  # An hour that is skipped.
+        "2026-10-25 02:30:00": "2026-10-25T00:30Z",  # An hour that is repeated.
+        "2026-07-01 10:00:00.123456000": "2026-07-01T08:00:00.123456Z",
+        "2026-07-01T10:00:00Z": "2026-07-01T10:00Z",
+        "2026-07-01 10:00:00+05": "2026-07-01T05:00Z",
+        "2026-07-01T10:00:00.5-0330": "2026-07-01T13:30:00.5Z",
+        "1500-07-01T10:00:00-17:59": "1500-07-02T03:59Z",
+    }
+    with using(Settings(time_zone="Europe/Paris")):
+        found = values_of(native("epoch($0)", types.DOUBLE, after(sample)), list(instants))
+    assert found == [datetime.fromisoformat(each).timestamp() for each in instants.values()]
+
+
+def many(*odd, name="in/{:02}.csv", usual="n,word,x\n1,a,b\n"):
+    """Enough files to be bundled, with the odd ones in the middle."""
+    for number, content in enumerate([usual] * FEWEST_FILES + [*odd, usual]):
+        write(name.format(number), content)
+
+
+def test_small_files_of_every_kind_keep_their_rows_in_order(levada):
+    many(
+        "\ufeffn,word,x\n2,a,b",
+        "n,word,x\r\n3,a,b\r\n",
+        "n,word,x",
+        "n,word,x\n",
+        'n,word,x\n4,"a\nb",c\n\n',
+        "n,word,x\n5,a," + "b" * 70_000,
+        "x,word,n\nb,a,6\n",
+        "Orders of May\n\nn,word,x\n7,a,b\n",
+        "n,word,x\n8,é,b\n".encode("cp1252"),
+    )
+    rows = rows_of(levada, {"format": "csv", "path": "in", "ingestion_ts": False})
+    assert [row[0] for row in rows] == [1] * FEWEST_FILES + [2, 3, 4, 5, 6, 7, 8, 1]
+    assert [row[1] for row in rows if row[1] != "a"] == ["a\nb", "é"]
+
+
+FAULTS = {
+    "two open quotes": (['n,word,x\n2,a,"b\n', 'n,word,x\n3,a,b"\n'], ":2"),
+    "a long row": (["n,word,x\n2,a,b\n3,a,b,c\n"], ":3"),
+    "units": (["n,word,x\nkg,,\n2,a,b\n"], ":2"),
+}
+
+
+@pytest.mark.parametrize(("odd", "line"), FAULTS.values(), ids=FAULTS.keys())
+def test_a_fault_among_small_files_is_located(levada, odd, line):
+    many(*odd)
+    assert f"in/{FEWEST_FILES}.csv{line}" in error_of(levada, document({"format": "csv", "path": "in"}))
+
+
+LINES = {
+    "txt": ("h\na\n", "h\n\nb", {"header": True}, ["", "b"]),
+    "json": ('{"v":"a"}\n', '\ufeff{"v":"b"}\r\n{"v":"c"}', {}, ["b", "c"]),
+}
+
+
+@pytest.mark.parametrize("kind", LINES)
+def test_small_files_of_lines(levada, kind):
+    usual, odd, options, values = LINES[kind]
+    many(odd, name=f"in/{{:02}}.{kind}", usual=usual)
+    rows = rows_of(levada, {"format": kind, "path": "in", "options": options, "ingestion_ts": False})
+    assert [row[0] for row in rows] == ["a"] * FEWEST_FILES + values + ["a"]
+
+
+def test_what_a_bundle_holds(tmp_path):
+    contents = {"a": b"h\n1", "b": b"h\n2\n", "c.gz": gzip.compress(b"h\n3\n"), "d": b"h\r\n4\r\n"}
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+    holders = bundled([str(tmp_path / each) for each in contents], True, str(tmp_path))
+    assert [Path(each).read_bytes() for each in holders] == [b"h\n1\n2\n"] * 2 + [contents["c.gz"], contents["d"]]
