@@ -97,3 +97,15 @@ def test_nan_is_out_of_range_though_the_files_bounds_leave_it_out(levada):
     rule = {"type": "range", "column": "x", "min": 0, "max": 10}
     written = document(parquet(x=[1.0, float("nan"), 2.0]), outputs=[only("out", "x > 10")], validations=warning(rule))
     assert succeed(levada, written).validation_results[0].failed_count == len(rows_in()) == 1
+
+
+@pytest.mark.engines
+def test_a_quarantine_keeps_a_sort_through_a_rules_lookup(levada):
+    rows = "".join(f"{-at},{at},{at % 7}\n" for at in range(14))
+    inputs = {"main": source("rank,id,kind\n" + rows), "kinds": source("kind\n1\n3\n4\n", "kinds.csv")}
+    steps = [{"type": "sort", "from": "main", "columns": ["rank"]}, {"type": "drop", "columns": ["rank"]}]
+    known = {"type": "referential_integrity", "column": "kind", "reference": "kinds", "reference_column": "kind"}
+    rules = warning(known, outputs=QUARANTINE)
+    succeed(levada, {"name": "test", "inputs": inputs, "transformations": steps, "validations": rules, "output": OUT})
+    assert rows_in("good") == [(11, 4), (10, 3), (8, 1), (4, 4), (3, 3), (1, 1)]
+    assert [each[0] for each in rows_in("bad")] == [13, 12, 9, 7, 6, 5, 2, 0]

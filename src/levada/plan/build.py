@@ -41,6 +41,7 @@ from levada.sql.expressions import (
     substitute,
     walk,
 )
+from levada.sql.forms import native
 from levada.sql.registry import call
 
 Output = Column | Item
@@ -49,6 +50,12 @@ Output = Column | Item
 
 def named(value: Expr, name: str, text: str | None = None, table: str | None = None) -> Item:
     return Item(value, (Column(value.type, name, table),), text)
+
+
+def row_position() -> Expr:
+    """A number that increases with the rows as they arrive."""
+    counter = native("row_number() OVER ()", types.BIGINT)
+    return Call(types.BIGINT, "monotonically_increasing_id", (), counter, volatile=True)
 
 
 def unchanged(source: Node, **changes: Any) -> dict[str, Any]:

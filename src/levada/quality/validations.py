@@ -13,13 +13,14 @@ from levada.plan import build
 from levada.plan.lowering import Context
 from levada.plan.nodes import Item, Node
 from levada.quality import measures
+from levada.quality.additions import private
 from levada.quality.base import Check, Rule, widened
 from levada.quality.scripts.rules import ScriptRule
 from levada.quality.subject import Subject
 from levada.spec import Spec, Unreadable
 from levada.sql import types
 from levada.sql.binding.coercion import cast
-from levada.sql.expressions import FALSE, Call, Expr, literal, substitute
+from levada.sql.expressions import FALSE, Call, Column, Expr, SortKey, literal, substitute
 from levada.sql.registry import call
 
 if TYPE_CHECKING:
@@ -88,7 +89,14 @@ class Split:
                     raise LevadaError(f'no rule that rejects rows has the code "{code}"', code.location, hint)
             rejecting = [each for each in rejecting if each.expectation.code in invalid.rules]
         flags = [build.named(each.violation or FALSE, f"_fails_{at + 1}") for at, each in enumerate(rejecting)]
-        flagged = build.project(widened(rows, rejecting, (each.value for each in flags)), [*rows.columns, *flags])
+        tests = [each.value for each in flags]
+        wide, self._places = widened(rows, rejecting, tests), list[Column]()
+        if rows.ordering and not wide.ordering:
+            # A lookup mixes the rows. They are numbered first, since the keys of their order may have been dropped.
+            place = private(build.row_position())
+            wide = widened(build.project(rows, [*rows.columns, place]), rejecting, tests)
+            self._places = list(place.columns)
+        flagged = build.project(wide, [*rows.columns, *self._places, *flags])
         self._flags = [(check, flag.columns[0]) for check, flag in zip(rejecting, flags, strict=True)]
         verdict = build.named(call("coalesce", measures.any_of([each for _, each in self._flags]), FALSE), "_rejected")
         self._columns, self._is_rejected = rows.columns, verdict.columns[0]
@@ -109,8 +117,12 @@ class Split:
         ]
         return measurements(flagged, self._marked)
 
+    def _where(self, test: Expr) -> Node:
+        chosen = build.filter_rows(self._marked, test)
+        return build.sort(chosen, list(map(SortKey, self._places))) if self._places else chosen
+
     def valid(self) -> Node:
-        return build.project(build.filter_rows(self._marked, call("not", self._is_rejected)), self._columns)
+        return build.project(self._where(call("not", self._is_rejected)), self._columns)
 
     def invalid(self, annotate: str | None) -> Node:
         outputs: list[build.Output] = list(self._columns)
@@ -120,7 +132,7 @@ class Split:
                 call("if", flag, call("array", literal(check.expectation.code)), none) for check, flag in self._flags
             ] or [none]
             outputs.append(build.named(call("flatten", call("array", *codes)), str(annotate)))
-        return build.project(build.filter_rows(self._marked, self._is_rejected), outputs)
+        return build.project(self._where(self._is_rejected), outputs)
 
 
 def _is_aggregate(value: Expr) -> bool:

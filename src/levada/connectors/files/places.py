@@ -11,8 +11,7 @@ from levada.plan import build
 from levada.plan.nodes import Node
 from levada.spec import place_of
 from levada.sql import types
-from levada.sql.expressions import Call, Column
-from levada.sql.forms import native
+from levada.sql.expressions import Column
 from levada.sql.types import Field
 
 _MOST_ROWS_PER_FILE = 2**40
@@ -64,6 +63,4 @@ def with_places(source: Source, rows: Node) -> Node:
     if not source.ordinal:
         return rows
     check_place_names(source, rows.columns)
-    counter = native("row_number() OVER ()", types.BIGINT)
-    number = Call(types.BIGINT, "monotonically_increasing_id", (), counter, volatile=True)
-    return build.project(rows, [*rows.columns, build.named(number, str(source.ordinal))])
+    return build.project(rows, [*rows.columns, build.named(build.row_position(), str(source.ordinal))])
