@@ -86,7 +86,7 @@ class Comparison:
         is_pair = call("not", call("or", only_left, only_right))
         unequal = [call("not", self._tolerance.same(a[at], b[at])) for at in self._rest]
         changed = call("and", is_pair, any_of(unequal))
-        kinds = [only_left, only_right, changed]
+        kinds: list[Expr] = [only_left, only_right, changed]
         differing = build.filter_rows(joined, any_of([only_left, only_right, *unequal]))
         if not self._keys:
             kinds = [call("or", only_left, changed), call("or", only_right, changed), FALSE]
