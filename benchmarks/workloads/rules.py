@@ -190,6 +190,27 @@ def gate_parquet(folder, size, is_new):
     return _gate("orders.parquet")
 
 
+@workload(20_000_000)
+def clean_columns(folder, size, is_new):
+    """Twenty files whose statistics prove all the rules but one, and an output that reads two other columns."""
+    if is_new:
+        _orders(folder, size, "orders.parquet", faults_in=2**62)
+        (folder / "orders").mkdir()
+        duckdb.execute(f"""COPY (FROM '{folder}/orders.parquet') TO '{folder}/orders'
+            (FORMAT parquet, ROW_GROUPS_PER_FILE {size // 20 // 122_880 + 1})""")
+        (folder / "orders.parquet").unlink()
+    rules = [
+        *map(_not_null, ("id", "customer", "email", "address", "ordered", "shipped")),
+        *(_range("amount", 0, 1000), _range("customer", 0, 500_000), _allowed("status", _STATUSES)),
+        _logic("shipped >= DATE '2026-01-01'"),
+    ]
+    counts = f"SELECT {', '.join(f'count_if({test})' for _, test in rules)} FROM marked"
+    output, query = _totals("by_country", "country")
+    source = _source("orders.parquet") | {"path": "orders"}
+    document = {"input": source, "validations": {"rules": [rule for rule, _ in rules]}, "output": output}
+    return _trial(document, {"by_country": query}, DuckDB=["CREATE VIEW marked AS FROM 'orders/*.parquet'", counts])
+
+
 def _from_orders(name):
     """With and without a table, for a source that is cheap to read again."""
     kinds = {"DuckDB": "TABLE"} if name.endswith(".csv") else {"DuckDB": "TABLE", "DuckDB views": "VIEW"}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
@@ -88,6 +88,14 @@ class Reading(Struct, kw_only=True):
         return structs.replace(self, exact_types=True)
 
 
+class Statistics(Struct, frozen=True):
+    """What is known of a column without reading it."""
+
+    may_have_nulls: bool
+    bounds: tuple[str, str] | None
+    """As DuckDB spells them. Every value but null lies between the two, and so is not NaN."""
+
+
 class Table:
     """An opened source."""
 
@@ -144,6 +152,10 @@ class Table:
     def quick_count(self) -> str | None:
         """SQL for the number of rows, if that needs no scan."""
         return None
+
+    def statistics(self, positions: Collection[int]) -> dict[int, Statistics]:
+        """For those of the fields at these positions of which that is much quicker than reading them."""
+        return {}
 
     def spark_call(self) -> Invoke:
         """The Python call that gives the fields as a DataFrame. Without one, Spark is handed a copy of the data."""

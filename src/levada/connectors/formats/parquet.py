@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 import duckdb
@@ -12,12 +12,13 @@ from levada.connectors.base import DESTINATIONS, SOURCES, Source
 from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, file_list, shown
 from levada.connectors.files.table import FileTable, refuse_rejects
+from levada.connectors.formats import parquet_statistics
 from levada.connectors.formats.parquet_footers import Footer, footers, unreadable
 from levada.connectors.merging.statement import RETIRED_OPTIONS, Actions, Keys, On, check_merge
 from levada.connectors.preparing import Planning, Prepared
 from levada.connectors.schemas.nested_types import with_leaves
 from levada.connectors.schemas.stored_types import as_declared, spark_type, stored_value, widened
-from levada.connectors.tables import Reading, Table
+from levada.connectors.tables import Reading, Statistics, Table
 from levada.errors import LevadaError, Location, UnsupportedError
 from levada.plan.nodes import Node
 from levada.sql import types
@@ -148,6 +149,20 @@ class ParquetTable(FileTable):
 
     def quick_count(self) -> str | None:
         return f"SELECT {self._rows}"
+
+    def statistics(self, positions: Collection[int]) -> dict[int, Statistics]:
+        first, *others = set(self._layouts.values()) or [()]
+        if not parquet_statistics.are_worth_reading(len(positions), len(first), self._rows, len(self.files)):
+            return {}
+        alike = set(first).intersection(*others)
+        stored = {
+            at: Field(each.value.name, each.value.type)
+            for at, each in enumerate(self.conversions)
+            if at in positions and isinstance(each.value, Column) and each.value not in self._partition_columns
+        }
+        stored = {at: each for at, each in stored.items() if each in alike and not each.type.is_nested}
+        found = parquet_statistics.statistics(self.files, list(stored.values()), self._rows) if stored else {}
+        return {at: found[each] for at, each in stored.items() if each in found}
 
 
 class ParquetWriteOptions(WriteOptions, kw_only=True):

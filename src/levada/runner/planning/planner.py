@@ -21,6 +21,7 @@ from levada.plan.lineage import Lineage
 from levada.plan.nodes import Node, Values
 from levada.portable.verdicts import REPORT_SCHEMA
 from levada.quality.base import Check
+from levada.quality.proofs import without_proven
 from levada.quality.validations import Split, Validations, lowered_in_pipeline, measurements
 from levada.runner.planning.lowering import AlreadyReportedError, Lowering
 from levada.runner.planning.plan import Plan, Role, Stage, Write
@@ -128,6 +129,8 @@ class Planner:
             from levada.runner.running.script_rules import with_scripts_run
 
             checks = with_scripts_run(checks, context, self._reading.scratch)
+        if not (context.on_spark or self._reading.unchecked or self._reading.exporting):
+            checks = without_proven(checks, rows)
         self._plan.checks = checks
         with located(Location(part="validations")), context.checking(None):
             self._write("report", block.report, Values(columns=report_columns(), rows=()))

@@ -10,7 +10,7 @@ from levada.connectors.files.listing import file_list
 from levada.engines.base import Engine
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.plan import build
-from levada.plan.nodes import Node
+from levada.plan.nodes import Filter, Node
 from levada.quality import measures
 from levada.quality.ledger.catalogue import Layout
 from levada.quality.ledger.merging import Batch
@@ -19,9 +19,10 @@ from levada.runner.quality.organisations import level_text
 from levada.runner.spark import on_spark
 from levada.sql import types
 from levada.sql.binding import coercion
-from levada.sql.expressions import Column, Expr, literal
+from levada.sql.expressions import FALSE, Column, Expr, literal
 from levada.sql.registry import call
 
+_FEW_TESTS = 40
 _READ_ONCE = ("COMPRESSION uncompressed", "DICTIONARY_SIZE_LIMIT 64", "ROW_GROUP_SIZE 16384")
 """In small row groups the threads write as they go, and then share the reading."""
 
@@ -48,7 +49,11 @@ class Failing:
     ) -> None:
         flags = [build.named(each, f"_fails_{at}") for at, each in enumerate(tests)]
         marked = build.project(rows, [*dict.fromkeys([*columns, *filter(None, [level])]), *flags])
-        failing = build.filter_rows(marked, measures.any_of([each.columns[0] for each in flags]))
+        live = [each.columns[0] for each in flags if each.value is not FALSE]
+        failing = build.filter_rows(marked, fails := measures.any_of(live))
+        if len(live) > _FEW_TESTS:
+            # DuckDB would move a plain filter below the flags, and work them out again for the rows that it keeps.
+            failing = Filter(**build.unchanged(marked), condition=call("coalesce", fails, FALSE), is_guard=True)
         values = list(map(_stored, columns))
         outputs = [build.named(each, f"c{at}") for at, each in enumerate(values)]
         outputs += [build.named(each.columns[0], f"f{at}") for at, each in enumerate(flags)]

@@ -14,6 +14,7 @@ from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import LevadaError, Problem, located
 from levada.plan import build
 from levada.plan.nodes import Node
+from levada.quality.proofs import without_proven
 from levada.runner.quality.planning import LooserPeriodsError, ModelJob, PlannedRule
 from levada.runner.quality.queries import Measured, TableQueries, TooManyLevelsError
 from levada.runner.quality.tables import OpenTable
@@ -79,6 +80,10 @@ class Measuring:
         for each in rules:
             if each.table and each.check and not each.error:
                 members[each.table].append(each)
+        for table, listed in members.items() if isinstance(self._engine, EmbeddedEngine) else ():
+            checks = without_proven([each.check for each in listed if each.check], table.rows)
+            for each, check in zip(listed, checks, strict=True):
+                each.check = check
         groups = [_Group(table, listed) for table, listed in members.items()]
         roots = [
             *(root for each in groups for root in each.queries.roots),
