@@ -137,7 +137,3 @@ class Split:
 
 def _is_aggregate(value: Expr) -> bool:
     return isinstance(value, Call) and value.is_aggregate
-
-
-def failing_rows(check: Check, rows: Node) -> Node | None:
-    return check.failing_rows or (Split([check], rows, None).invalid(None) if check.violation else None)

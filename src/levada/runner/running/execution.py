@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec import structs
 
@@ -15,19 +15,18 @@ from levada.plan import build
 from levada.plan.graph import inputs_first
 from levada.plan.nodes import Node, Project, Scan, Values
 from levada.portable.verdicts import ValidationResult, judged, report_row
-from levada.quality.validations import Validations, failing_rows
+from levada.quality.validations import Validations
 from levada.runner import showing
 from levada.runner.job import Job
 from levada.runner.planning.plan import Plan, Write
 from levada.runner.results import PipelineResult
 from levada.runner.running.actions import Looker, Monitor, SkippedError
+from levada.runner.running.samples import Samples
 from levada.runner.running.staging import Staging, waits
 from levada.runner.running.targets import target_of
 from levada.sql.binding.coercion import cast
 from levada.sql.constants import constant_of
 from levada.sql.registry import call
-
-SAMPLE_ROWS = 5
 
 
 class RulesFailedError(LevadaError):
@@ -70,29 +69,27 @@ class Execution:
         is_sampled = may_abort or self._job.request.wants_samples
         # Failing rows are wanted only if a rule stops the run, and files then give them again.
         can_wait = may_abort and engine.name == "embedded" and all(e.files or e.in_memory for e in self._tables())
-        samples = self._samples(range(len(plan.checks))) if is_sampled and not can_wait else {}
+        samples = Samples(plan.checks, plan.result, range(len(plan.checks)) if is_sampled and not can_wait else ())
+        shown = samples.queries()
         outlives = keep_frame and self._replaces_a_source()
         roots = [query for action in plan.actions for query in looker.queries(action)]
         roots += [node for node, _ in plan.measurements] + [query for each in plan.writes for query in each.queries]
         roots += [query for each in plan.increments for query in each.queries] + self._input_counts()
-        engine.expect([*roots, *samples.values(), *[plan.result] * outlives])
+        engine.expect([*roots, *shown, *[plan.result] * outlives])
         if any(table_of(each).stands_for for each in plan.scans):
             from levada.runner.spark.copies import narrow_copies
 
-            narrow_copies([*roots, *samples.values(), plan.result, *plan.views.values()])
+            narrow_copies([*roots, *shown, plan.result, *plan.views.values()])
         news = [each.measure(engine) for each in plan.increments]
         if news and not any(news):
             raise SkippedError("there is nothing new")
         for action in plan.actions:
             looker.perform(action)
-        self._judge([*[plan.result] * outlives, *samples.values()])
+        self._judge([*[plan.result] * outlives, *shown])
         failed = [at for at, each in enumerate(self._result.validation_results) if not each.passed]
         if is_sampled and failed:
             engine.verify()
-            if can_wait:
-                samples = self._samples(failed)
-                engine.expect([*samples.values(), *self._input_counts()])
-            self._keep_samples({at: samples[at] for at in failed if at in samples})
+            self._keep_samples(None if can_wait else samples, failed)
             if may_abort:
                 self._abort()
         if outlives:
@@ -143,17 +140,21 @@ class Execution:
             results |= judged(row, [each.expectation for each in self.plan.checks], positions)
         self._result.validation_results = [results[at] for at in sorted(results)]
 
-    def _samples(self, positions: Iterable[int]) -> dict[int, Node]:
-        """For those of these rules that can show rows."""
-        found = {at: failing_rows(self.plan.checks[at], self.plan.result) for at in positions}
-        return {at: showing.as_text(rows, SAMPLE_ROWS) for at, rows in found.items() if rows}
+    def _keep_samples(self, expected: Samples | None, failed: Sequence[int]) -> None:
+        """Unless they are `expected`, the samples come from another reading of the sources."""
+        engine, result, outcomes = self._engine, self.plan.result, self._result.validation_results
+        wanted = [at for at in failed if outcomes[at].severity != "error"]
+        samples = expected or Samples(self.plan.checks, result, wanted)
 
-    def _keep_samples(self, samples: Mapping[int, Node]) -> None:
-        for at, sample in samples.items():
-            check, outcome = self.plan.checks[at], self._result.validation_results[at]
-            if outcome.severity != "error":
-                names = [each.name for each in (check.failing_rows or self.plan.result).columns]
-                outcome.sample_rows = [dict(zip(names, row, strict=False)) for row in self._engine.rows(sample)]
+        def again(query: Node, earlier: int) -> None:
+            if not expected:
+                # The rows are stored only when a second query was not enough.
+                engine.expect([query, *self._input_counts()], kept=[result] * (earlier > 1))
+
+        if not expected:
+            engine.expect([*samples.queries(), *self._input_counts()])
+        for at, rows in samples.fetch(engine, wanted, again).items():
+            outcomes[at].sample_rows = rows
 
     def _abort(self) -> None:
         failed = [
