@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,26 +13,44 @@ import duckdb
 from levada.engines.embedded import failures
 from levada.engines.embedded.interruption import interruptibly
 from levada.errors import LevadaError, Location
-from levada.sql.database import connect, lend_for_scratch
+from levada.sql.database import Connection, connect, lend_for_scratch, register_arrow_functions
+from levada.sql.printing.duckdb_text import Printer, quote_text
 
 Origins = Sequence[Location | None]
 """The place behind each number in a failure's mark."""
 
 _ROOMY_BYTES = 512 * 2**20
 _DEFAULT_ROW_GROUP = 122_880
+_SHORT_RUN_SECONDS = 1
+_idle: dict[int, Connection] = {}
+"""Opening a database is a third of a small run, so one that a short run left as new serves the next.
+
+It is filed by process, since its threads do not survive a fork.
+"""
+
+
+def _opened(spill_folder: str, limits: dict[str, str]) -> Connection:
+    if not limits and (database := _idle.pop(os.getpid(), None)):
+        database.execute(f"SET temp_directory = {quote_text(spill_folder)}")
+        return database
+    try:
+        return connect(temp_directory=spill_folder, **limits)
+    except duckdb.Error as error:
+        hint = 'A memory limit is written as "2GB" or "512MB".'
+        raise LevadaError(f"cannot start the embedded engine: {str(error).splitlines()[0]}", hint=hint) from None
 
 
 class Database:
     def __init__(self, spill_folder: str, memory_limit: str | None, threads: int | None) -> None:
-        limits = {"memory_limit": memory_limit, "threads": threads}
-        try:
-            self.connection = connect(temp_directory=spill_folder, **{k: str(v) for k, v in limits.items() if v})
-        except duckdb.Error as error:
-            hint = 'A memory limit is written as "2GB" or "512MB".'
-            raise LevadaError(f"cannot start the embedded engine: {str(error).splitlines()[0]}", hint=hint) from None
+        limits = {key: str(value) for key, value in (("memory_limit", memory_limit), ("threads", threads)) if value}
+        self._instance, self._spill_folder = _opened(spill_folder, limits), spill_folder
+        self._opened_at, self._is_as_new = time.monotonic(), not limits
+        self.connection = self._instance.cursor()
+        """Its tables, views and settings go with it."""
         settings = "SELECT parse_formatted_bytes(current_setting('memory_limit')), current_setting('threads')"
         memory, self._threads = self.connection.execute(settings).fetchall()[0]
-        self.connection.execute("SET enable_profiling = 'no_output'; SET enable_progress_bar = true")
+        self.connection.execute("SET enable_progress_bar_print = false; SET enable_progress_bar = true")
+        self.connection.execute("SET enable_profiling = 'no_output'")
         self.row_group_rows: int | None = None
         """Set where memory is tight: writers hold a row group per thread and partition, and cannot spill it."""
         if (per_thread := memory // self._threads) < _ROOMY_BYTES:
@@ -49,10 +69,20 @@ class Database:
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
         except duckdb.Error as error:
+            self._is_as_new &= not isinstance(error, duckdb.FatalException | duckdb.InternalException)
             raise failures.explained(error, origins) from error
+
+    def cache_files(self) -> None:
+        self._is_as_new = False
+        self.run("SET cache_local_files = true")
+
+    def register_functions(self, printer: Printer) -> None:
+        self._is_as_new &= not printer.arrow_functions
+        register_arrow_functions(self.connection, printer)
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
+        self._is_as_new = False
         self.run("SET threads = 1")
         try:
             yield
@@ -69,3 +99,6 @@ class Database:
     def close(self) -> None:
         self._lent.clear()
         self.connection.close()
+        is_short = time.monotonic() - self._opened_at < _SHORT_RUN_SECONDS and not os.path.exists(self._spill_folder)
+        if not (self._is_as_new and is_short and _idle.setdefault(os.getpid(), self._instance) is self._instance):
+            self._instance.close()

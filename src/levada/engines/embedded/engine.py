@@ -16,12 +16,11 @@ from levada.engines.embedded.compiler import Compiler
 from levada.engines.embedded.database import Database, Origins
 from levada.engines.embedded.keeping import Keeper
 from levada.engines.embedded.statements import Statements
-from levada.engines.embedded.writing import Copy
+from levada.engines.embedded.writing import Copy, ScratchCopy
 from levada.engines.restrictions import restrictions
 from levada.errors import current_origin
 from levada.plan.graph import inputs_first
 from levada.plan.nodes import Node, Scan
-from levada.sql.printing.duckdb_text import quote_text
 
 if TYPE_CHECKING:
     from levada.connectors.memory.snapshot import SnapshotTable
@@ -45,7 +44,7 @@ class EmbeddedEngine:
         self._keeper.expect(roots, kept)
         reread = [each for each in self._keeper.read_repeatedly if isinstance(each, Scan)]
         if self.caches_files and (len(roots) > 1 or kept) and any(e.source.is_cheap_to_reread for e in reread):
-            self._database.run("SET cache_local_files = true")
+            self._database.cache_files()
         self._statements.restricted = {}
         if not any(table_of(e).takes_restrictions for e in inputs_first([*roots, *kept]) if isinstance(e, Scan)):
             return
@@ -83,7 +82,11 @@ class EmbeddedEngine:
         self, outputs: Sequence[tuple[Node, FolderDestination, str]], queries: Sequence[Node], later: Sequence[Node]
     ) -> tuple[list[int], list[tuple[Any, ...]]]:
         """As `write` for each output and `rows` for each query of one row. Only what `later` reads is kept."""
-        copies = [Copy(*each, self._database.row_group_rows) for each in outputs]
+        return self.in_one_pass([Copy(*each, self._database.row_group_rows) for each in outputs], queries, later)
+
+    def in_one_pass(
+        self, copies: Sequence[Copy | ScratchCopy], queries: Sequence[Node], later: Sequence[Node]
+    ) -> tuple[list[int], list[tuple[Any, ...]]]:
         for each in later:
             self._keeper.prepare(each)
         node = one_pass.planned(copies, queries, self._statements.tables, self._keeper.to_keep, self._keeper.prepare)
@@ -127,12 +130,7 @@ class EmbeddedEngine:
 
     def parquet(self, node: Node, path: str, options: Sequence[str] = ()) -> int:
         """Write the rows to one file, and give their number. `options` are those of DuckDB's COPY."""
-        from levada.connectors.memory.snapshot import storable
-
-        def copy(query: str) -> str:
-            stored = storable(query, node.columns, [each.name for each in node.columns])
-            return f"COPY ({stored}) TO {quote_text(path)} ({', '.join(['FORMAT parquet', *options])})"
-
+        copy = ScratchCopy(node, path, options).statement
         self._keeper.prepare(node)
         return int(self._statements.execute(node, node.columns, copy, current_origin())[0][0])
 

@@ -20,7 +20,6 @@ from levada.engines.embedded.profile import Profile
 from levada.errors import LevadaError, Location, located
 from levada.plan.graph import dependencies, inputs_first
 from levada.plan.nodes import Node, Scan
-from levada.sql.database import register_arrow_functions
 from levada.sql.expressions import Column
 from levada.sql.printing.duckdb_text import Printer, column_name
 
@@ -63,7 +62,7 @@ class Statements:
         kind = one_pass.OnePassCompiler if isinstance(node, one_pass.OnePass) else Compiler
         compiler = kind(scan_query, self.tables)
         query = compiler.query(node, columns)
-        register_arrow_functions(self._database.connection, compiler.printer)
+        self._database.register_functions(compiler.printer)
         with ExitStack() as opened:
             for each in compiler.needed:
                 if isinstance(each, Scan) and each not in self.tables:
