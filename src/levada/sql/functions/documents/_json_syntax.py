@@ -14,8 +14,8 @@ from levada.sql.types import BIGINT, BOOLEAN, DOUBLE, STRING
 LONG_NUMBER_MARK = "\ufdd0"
 """Starts a string that stands for a number with more digits than a double keeps. Unicode never assigns it."""
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_TOKEN = rf"""(?s){_STRING}|'(?:[^'\\]|\\.)*'|[^ \t\r\n"'\[\]{{}},:]+|[^ \t\r\n]"""
+STRING_TOKEN = r'"(?:[^"\\]|\\.)*"'
+_TOKEN = rf"""(?s){STRING_TOKEN}|'(?:[^'\\]|\\.)*'|[^ \t\r\n"'\[\]{{}},:]+|[^ \t\r\n]"""
 _PLAIN_TOKEN = r"[\[\]{},:]|true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?"
 _NOT_FINITE = r"(?i:nan|inf(?:inity)?)\s*(?:[,}\]]|$)"
 _UNFINISHED_NUMBER = r"""^\s*-?\d\S*[,:"'\[\]{}]"""
@@ -129,7 +129,7 @@ def as_jackson_prints(value: Expr) -> Expr:
         return when(is_float, let(native("CAST($0 AS DOUBLE)", DOUBLE, piece), float_text), piece)
 
     doubtful_number = r"\d{8}\.|0\.000|\d[eE]|NaN|Infinity"
-    value = _rewritten_parts(value, doubtful_number, rf'{_STRING}|[\w.+-]+|[^"\w-]+', number)
+    value = _rewritten_parts(value, doubtful_number, rf'{STRING_TOKEN}|[\w.+-]+|[^"\w-]+', number)
     return _rewritten_parts(value, f"[{_BEYOND_16_BITS}]", f"[{_BEYOND_16_BITS}]|[^{_BEYOND_16_BITS}]+", escaped)
 
 

@@ -9,6 +9,7 @@ from levada.sql.database import constant, is_constant
 from levada.sql.expressions import Expr, literal
 from levada.sql.forms import fail, let, native, when
 from levada.sql.functions.documents._json_schema import inferred_schema
+from levada.sql.functions.documents._json_shortcut import usual_value
 from levada.sql.functions.documents._json_syntax import (
     as_jackson_prints,
     as_text,
@@ -26,7 +27,7 @@ from levada.sql.functions.nested._containers import array_of, filtered, item, le
 from levada.sql.functions.nested._element_types import exactly
 from levada.sql.functions.text._text import has, joined, replace_all
 from levada.sql.registry import ArgumentError, function
-from levada.sql.types import BOOLEAN, INT, NULL, STRING, ArrayType, StructType
+from levada.sql.types import BOOLEAN, INT, NULL, STRING, ArrayType, DataType, StructType
 
 _NAME_STEP = r"\.\s*([^.\[\s][^.\[]*)|\['\s*([^'?\s][^'?]*)'\]"
 _PATH = rf"\$({_NAME_STEP}|\[(\d{{1,18}}|\*)\])*"
@@ -57,6 +58,11 @@ def from_json(text: Expr, schema: Expr, options: Expr | None = None) -> Expr:
     if not target.is_nested:
         raise ArgumentError("the schema must be a struct, an array or a map")
     text = exactly(text, STRING)
+    careful, usual = _read_with_care(text, target, given), usual_value(text, target, given)
+    return native("coalesce($0, $1)", target, usual, careful) if usual else careful
+
+
+def _read_with_care(text: Expr, target: DataType, given: dict[str, str]) -> Expr:
     reader = JsonReader(given, holds_decimal(target), fails_fast(given))
     json = document(text, for_schema=True, mark_long_numbers=reader.long_numbers_marked)
     if isinstance(target, StructType) and not reader.fails_fast:
