@@ -13,7 +13,7 @@ from typing import Any
 from levada.connectors.files.failures import UntidyFileError
 from levada.engines import sharing
 from levada.engines.embedded.compiler import Compiler
-from levada.engines.embedded.writing import Copy
+from levada.engines.embedded.writing import Copy, ScratchCopy
 from levada.engines.restrictions import restrictions
 from levada.errors import GuessMissedError, LevadaError, Location
 from levada.plan import nodes
@@ -32,7 +32,7 @@ class OnePassError(LevadaError):
 class OnePass(Node, frozen=True, eq=False, kw_only=True):
     """One row: the count and files of each copy, and then the one row of each query."""
 
-    copies: tuple[Copy, ...]
+    copies: tuple[Copy | ScratchCopy, ...]
     queries: tuple[Node, ...]
     shared: tuple[tuple[Node, ...], ...]
     """Each CTE's node, and after it those that have the same rows and fewer columns. Inputs come first."""
@@ -92,7 +92,7 @@ class OnePassCompiler(Compiler):
 
 
 def planned(
-    copies: Sequence[Copy],
+    copies: Sequence[Copy | ScratchCopy],
     queries: Sequence[Node],
     tables: Mapping[Node, str],
     to_keep: Collection[Node],

@@ -126,6 +126,28 @@ class Copy:
         os.unlink(numbered)
 
 
+class ScratchCopy:
+    """A COPY to one Parquet file of the run's own. `options` are DuckDB's."""
+
+    is_partitioned = False
+
+    def __init__(self, node: Node, path: str, options: Sequence[str]) -> None:
+        self.node, self._path, self._options = node, path, options
+
+    def statement(self, query: str) -> str:
+        from levada.connectors.memory.snapshot import storable
+
+        stored = storable(query, self.node.columns, [each.name for each in self.node.columns])
+        options = ", ".join(["FORMAT parquet", *self._options, "RETURN_FILES true"])
+        return f"COPY ({stored}) TO {quote_text(self._path)} ({options})"
+
+    def prepare(self) -> None:
+        """Its folder exists."""
+
+    def arrange(self, written: Sequence[str]) -> None:
+        """The file stays where it is."""
+
+
 def _label(column: Column) -> Expr:
     """DuckDB names a folder with three characters for each unusual byte, so a long value goes in base64."""
     if column.type.is_integral:
