@@ -335,3 +335,13 @@ def test_a_secret_reaches_no_result(monkeypatch):
     monkeypatch.setenv("PLACE", "hunter2")
     card = model(R1, table={"path": "${env:PLACE}.csv"}).run(period=JANUARY)
     assert "nothing matches ***.csv" in card.rules[0].message
+
+
+def test_a_text_file_is_read_once_and_not_stored(statements):
+    orders(*ORDERS, "9,,faro,sale,,1")
+    card = model(R1, R2, {"code": "N", "type": "row_count", "min": 5}).run(period=JANUARY)
+    assert figures(card) == {"R1": (4, 1, 0, 0), "R2": (3, 1, 0, 0), "N": (1, 1, 0, 0)}
+    assert [(each.level, each.checked) for each in card.levels] == [("faro", 4), ("porto", 3)]
+    assert card.warnings == ['1 row(s) of orders are never checked, since their "month" is empty']
+    assert sum(each.count("orders.csv") for each in statements) == 1
+    assert "CREATE" not in "".join(statements)

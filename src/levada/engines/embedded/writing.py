@@ -132,14 +132,14 @@ class ScratchCopy:
     is_partitioned = False
 
     def __init__(self, node: Node, path: str, options: Sequence[str]) -> None:
-        self.node, self._path, self._options = node, path, options
+        self.node, self.path, self._options = node, path, options
 
     def statement(self, query: str) -> str:
         from levada.connectors.memory.snapshot import storable
 
         stored = storable(query, self.node.columns, [each.name for each in self.node.columns])
         options = ", ".join(["FORMAT parquet", *self._options, "RETURN_FILES true"])
-        return f"COPY ({stored}) TO {quote_text(self._path)} ({options})"
+        return f"COPY ({stored}) TO {quote_text(self.path)} ({options})"
 
     def prepare(self) -> None:
         """Its folder exists."""

@@ -9,6 +9,7 @@ from typing import Any, cast
 from levada.connectors.files.listing import file_list
 from levada.engines.base import Engine
 from levada.engines.embedded.engine import EmbeddedEngine
+from levada.engines.embedded.writing import ScratchCopy
 from levada.plan import build
 from levada.plan.nodes import Filter, Node
 from levada.quality import measures
@@ -66,19 +67,29 @@ class Failing:
             names[name.lower()] = name
         typed = [(name, str(each.type)) for name, each in zip(names.values(), values, strict=True)]
         self._layout, self._flags = Layout(columns=typed, **layout), len(flags)
+        self.written: tuple[str, int] | None = None
+        """The file and the number of rows, once a `copy` has run."""
+
+    def copy(self, scratch: Callable[[], str]) -> ScratchCopy:
+        return ScratchCopy(self.node, _new_path(scratch), _READ_ONCE)
 
     def batch(
         self, engine: Engine, scratch: Callable[[], str], mark: Callable[[Layout], str], is_empty: bool = False
     ) -> tuple[Batch, bool]:
         """And whether it may hold any row."""
-        path = os.path.join(scratch(), f"findings-{os.urandom(8).hex()}")
-        node = build.limit(self.node, 0) if is_empty else self.node
-        if isinstance(engine, EmbeddedEngine):
+        path, node = _new_path(scratch), build.limit(self.node, 0) if is_empty else self.node
+        if self.written:
+            files, count = [self.written[0]], self.written[1]
+        elif isinstance(engine, EmbeddedEngine):
             files, count = [path], engine.parquet(node, path, _READ_ONCE)
         else:
             files, count = cast(Any, on_spark.apply(lambda frame: _fetched(frame, path), node, engine))
         relation = f"read_parquet({file_list(files)}, hive_partitioning = false)"
         return Batch(relation=relation, layout=self._layout, mark=mark(self._layout), flags=self._flags), bool(count)
+
+
+def _new_path(scratch: Callable[[], str]) -> str:
+    return os.path.join(scratch(), f"findings-{os.urandom(8).hex()}")
 
 
 def _fetched(frame: Any, path: str) -> tuple[list[str], int]:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
 from msgspec import structs
 
+from levada.engines import sharing
 from levada.engines.base import Engine
 from levada.engines.embedded.engine import EmbeddedEngine
 from levada.errors import LevadaError, Problem, located
 from levada.plan import build
 from levada.plan.nodes import Node
 from levada.quality.proofs import without_proven
+from levada.runner.planning.plan import scans_under
 from levada.runner.quality.planning import LooserPeriodsError, ModelJob, PlannedRule
 from levada.runner.quality.queries import Measured, TableQueries, TooManyLevelsError
 from levada.runner.quality.tables import OpenTable
@@ -32,6 +34,16 @@ class _Group:
         self.table, self.rules = table, rules
         with located(table.spec.location):
             self.queries = TableQueries(table, [each.check for each in rules if each.check])
+
+
+def _reading_alone(groups: Sequence[_Group], also: Sequence[Node]) -> list[_Group]:
+    """Those whose rows would be stored only for their own queries."""
+    sources = [
+        {scan for root in roots for scan in scans_under(root)} for roots in (also, *(e.queries.roots for e in groups))
+    ]
+    readers = Counter(scan for each in sources for scan in each)
+    costly = {e: [scan for scan in scans_under(e.table.rows) if not sharing.is_quick_to_scan(scan)] for e in groups}
+    return [each for each, scans in costly.items() if scans and all(readers[scan] == 1 for scan in scans)]
 
 
 class Measuring:
@@ -92,7 +104,8 @@ class Measuring:
         ]
         self._engine.expect(roots)
         narrow_copies(roots)
-        failures = [(each, error) for each in groups if (error := self._try(each, each.table.strays))]
+        alone = _reading_alone(groups, also)
+        failures = [(each, error) for each in groups if (error := self._try(each, each.table.strays, each in alone))]
         for group, error in failures:
             if fault := error if isinstance(error, TooManyLevelsError) else self._table_fault(group):
                 for each in group.rules:
@@ -101,11 +114,14 @@ class Measuring:
                 self._isolate(group, error)
         self.warnings += [self._emptiness(each) for each in self._empty]
 
-    def _try(self, group: _Group, strays: Node | None = None) -> LevadaError | None:
+    def _try(self, group: _Group, strays: Node | None = None, reads_alone: bool = False) -> LevadaError | None:
         table = group.table
         self._monitor.stage(f"checking {table.name}", self._engine.progress)
         try:
-            self._note_periods(table, group.queries.count(self._engine), strays)
+            if reads_alone and isinstance(self._engine, EmbeddedEngine):
+                group.queries.read_once(self._engine, self._job.scratch)
+            count = group.queries.count(self._engine)
+            self._note_periods(table, count, group.queries.rows(self._engine, strays)[0] if strays else (0, 0))
             measured = group.queries.measure(self._engine, self._job.scratch, table in self._with_strays)
             self.measured |= dict(zip(group.rules, measured, strict=True))
         except LevadaError as error:
@@ -114,8 +130,8 @@ class Measuring:
             return error
         return None
 
-    def _note_periods(self, table: OpenTable, count: int, strays: Node | None) -> None:
-        missing, misspelt = (each or 0 for each in self._engine.rows(strays)[0]) if strays else (0, 0)
+    def _note_periods(self, table: OpenTable, count: int, strays: Sequence[int | None]) -> None:
+        missing, misspelt = (each or 0 for each in strays)
         if table.period and table.period.is_strict_text and table.under_test and (misspelt or not count):
             self._job.loose.add(table.name)
             raise LooserPeriodsError("")

@@ -10,6 +10,8 @@ from typing import Any, cast
 from msgspec import Struct, structs
 
 from levada.engines.base import Engine
+from levada.engines.embedded.engine import EmbeddedEngine
+from levada.engines.embedded.one_pass import OnePassError
 from levada.errors import LevadaError
 from levada.plan import build
 from levada.plan.graph import needed_columns
@@ -25,8 +27,9 @@ from levada.runner.planning.plan import scans_under
 from levada.runner.quality.failing import Failing, level_of
 from levada.runner.quality.tables import OpenTable
 from levada.spec import place_of
-from levada.sql.expressions import FALSE, TRUE, Column, Expr
+from levada.sql.expressions import FALSE, TRUE, Column, Expr, literal
 from levada.sql.printing.duckdb_text import quote_text
+from levada.sql.registry import call
 
 Counts = dict[str | None, int]
 MOST_LEVELS = 100_000
@@ -56,6 +59,14 @@ def _counting(rows: Node, level: Column | None, tests: Sequence[Expr]) -> Node:
     return build.project(grouped, [build.named(level_of(level), "level"), *grouped.columns[bool(level) :]])
 
 
+def _in_one_row(counting: Node) -> Node:
+    """A list of its rows, of which there may be one too many. After a LIMIT, the source would count as half read."""
+    numbered = build.project(counting, [*counting.columns, place := build.named(build.row_position(), "_place")])
+    first = build.filter_rows(numbered, call("<=", *place.columns, literal(MOST_LEVELS + 1)))
+    row = call("named_struct", *(part for each in counting.columns for part in (literal(each.name), each)))
+    return build.aggregate(first, [], [build.named(call("collect_list", row), "_rows")])
+
+
 def _counts(rows: Sequence[tuple[Any, ...]], position: int) -> Counts:
     total: Counter[str | None] = Counter()
     for row in rows:
@@ -79,8 +90,9 @@ class TableQueries:
         self._table, self._checks, rows = table, checks, table.rows
         counted = [e.applies for e in checks if e.shape == "rows" or (e.things and e.things.are_all_failures)]
         self._tests = list(dict.fromkeys([TRUE, *counted]))
-        counting = _counting(widened(rows, checks, self._tests), table.level, self._tests)
-        self._counting = build.limit(counting, MOST_LEVELS + 1) if table.level else counting
+        self._levels = _counting(widened(rows, checks, self._tests), table.level, self._tests)
+        self._counting = build.limit(self._levels, MOST_LEVELS + 1) if table.level else self._levels
+        self._answers: dict[Node, list[tuple[Any, ...]]] = {}
         self._of_rows = [at for at, each in enumerate(checks) if each.shape == "rows"]
         self._of_table = [at for at, each in enumerate(checks) if each.shape == "table"]
         self._measurements = measurements([checks[at] for at in self._of_table], rows)
@@ -125,9 +137,28 @@ class TableQueries:
         counting = [self._counting, *filter(None, [self._any_failing]), *(each for each, _ in self._things.values())]
         return [*counting, *(node for node, _ in self._measurements), *(each.node for each in failing)]
 
+    def read_once(self, engine: EmbeddedEngine, scratch: Callable[[], str]) -> None:
+        """Answer all the queries in one pass, which spares storing the rows. Nothing else may need those."""
+        if not self._failing or self._things:
+            return
+        failing = [self._failing, *filter(None, [self._strays])]
+        copies = [each.copy(scratch) for each in failing]
+        queries = [*(node for node, _ in self._measurements), *filter(None, [self._table.strays])]
+        try:
+            counts, ((levels,), *rows) = engine.in_one_pass(copies, [_in_one_row(self._levels), *queries], ())
+        except OnePassError:
+            return
+        self._answers = {node: [row] for node, row in zip(queries, rows, strict=True)}
+        self._answers[self._counting] = [tuple(each.values()) for each in levels]
+        for each, copy, count in zip(failing, copies, counts, strict=True):
+            each.written = copy.path, count
+
+    def rows(self, engine: Engine, query: Node) -> list[tuple[Any, ...]]:
+        return self._answers[query] if query in self._answers else engine.rows(query)
+
     def count(self, engine: Engine) -> int:
         """The table's rows. It comes before `measure`."""
-        counted = engine.rows(self._counting)
+        counted = self.rows(engine, self._counting)
         if len(counted) > MOST_LEVELS:
             message = f"the level column of {self._table.name} has more than {MOST_LEVELS:,} different values"
             raise TooManyLevelsError(message, place_of(self._table.spec.level))
@@ -149,7 +180,7 @@ class TableQueries:
             }
         for node, positions in self._measurements:
             expectations = [self._checks[at].expectation for at in self._of_table]
-            for at, result in judged(engine.rows(node)[0], expectations, positions).items():
+            for at, result in judged(self.rows(engine, node)[0], expectations, positions).items():
                 if has_rows or not result.passed:
                     batch = _verdict(result.message, not result.passed)
                     found[self._of_table[at]] = Measured({None: 1}, batch, message=result.message)
