@@ -17,7 +17,7 @@ from levada.sql.expressions import Column, literal
 from levada.sql.forms import native
 from levada.sql.printing.duckdb_text import Printer, column_name
 from levada.sql.settings import Settings, using
-from tests.pipelines import document, error_of, rows_of, write
+from tests.pipelines import document, error_of, rows_of, source, write
 
 TEXT = Column(types.STRING, "text")
 
@@ -137,3 +137,36 @@ def test_what_a_bundle_holds(tmp_path):
         (tmp_path / name).write_bytes(content)
     holders = bundled([str(tmp_path / each) for each in contents], True, str(tmp_path))
     assert [Path(each).read_bytes() for each in holders] == [b"h\n1\n2\n"] * 2 + [contents["c.gz"], contents["d"]]
+
+
+def cut_at(offset, before, after, line_end="\r\n"):
+    """A CSV file in which `after` starts at this offset."""
+    start, row = f"k,v{line_end}", f"{'p' * 998},{line_end}"
+    count, spare = divmod(offset - len(start + before), len(row))
+    return start + "p" * spare + row * count + before + after + row * 20
+
+
+CUTS = {
+    "a line ending, then a quote": ("a,1\r", '\n"b,\r\nc",2\r\n', [("a", 1), ("b,\r\nc", 2)]),
+    "a blank line": ("a,1", "\r\n\r\nb,2\r\n", [("a", 1), ("b", 2)]),
+    "inside a blank line": ("a,1\r\n", "\r\nb,2\r\n", [("a", 1), ("b", 2)]),
+}
+FILLED = {"type": "filter", "condition": "v IS NOT NULL"}
+
+
+@pytest.mark.parametrize(("before", "after", "rows"), CUTS.values(), ids=CUTS.keys())
+def test_no_row_is_lost_where_duckdb_would_cut_the_file(levada, before, after, rows):
+    counted = {"type": "with_column", "column": "n", "expression": "count(*) OVER ()"}
+    content = cut_at(8_000_000, before, after)
+    found = rows_of(levada, source(content, schema="v int"), counted, FILLED)
+    assert found == [(*each, content.count("p,") + 2) for each in rows]
+
+
+def test_a_last_line_longer_than_a_buffer(levada):
+    lengths = {"type": "select", "columns": ["length(k)"]}
+    assert rows_of(levada, "k,v\na,1\n" + "b" * 17_000_000 + ",2", lengths) == [(1,), (17_000_000,)]
+
+
+def test_a_value_that_is_no_day_number_is_located(levada):
+    given = source("k,day\na,46026\nb,05/01/2026\n", options={"serialDates": ["day"]})
+    assert "in.csv:3" in error_of(levada, document(given))

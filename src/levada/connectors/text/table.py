@@ -22,6 +22,7 @@ from levada.connectors.files.listing import FileOptions, file_list, shown
 from levada.connectors.files.table import FileTable
 from levada.connectors.tables import Reading
 from levada.connectors.text import bundles, records
+from levada.connectors.text.buffers import buffer_settings
 from levada.connectors.text.encodings import UTF8, encoding_of, starts_as_utf8
 from levada.connectors.text.inference import SAMPLE_ROWS
 from levada.errors import LevadaError, Location
@@ -133,22 +134,22 @@ class TextTable(FileTable):
             os.rename(unfinished, copy)
         return copy
 
-    def readable(self, files: Sequence[str]) -> list[str]:
+    def readable(self, files: Sequence[str]) -> Sequence[str]:
         """What to read for each of these files."""
         paths = [self._copy(each) if self._needs_copy(each) else self._checked(each) for each in files]
         self._paths_read.update(zip(files, paths, strict=True))
         return paths
 
-    def bundled(self, files: Sequence[str], paths: Sequence[str], has_header: bool) -> str:
-        """A DuckDB list that holds the lines of the files' readable `paths`, in order."""
+    def bundled(self, files: Sequence[str], paths: Sequence[str], has_header: bool) -> Sequence[str]:
+        """What holds the lines of the files' readable `paths`, in order."""
         is_brief = self._is_sampling or self.reading.unchecked or self.reading.explaining
         if is_brief or len(files) < bundles.FEWEST_FILES or self.tells_files_apart:
-            return file_list(paths)
+            return paths
         if (key := tuple(files)) not in self._bundles:
             with records.reported(self.label):
                 self._bundles[key] = bundles.bundled(paths, has_header, self.reading.scratch())
         self._paths_read.update(zip(files, self._bundles[key], strict=True))
-        return file_list([holder for holder, _ in itertools.groupby(self._bundles[key])])
+        return list(dict.fromkeys(self._bundles[key]))
 
     def path_read(self, file: str) -> str:
         return self._paths_read.get(file, file)
@@ -159,7 +160,9 @@ class TextTable(FileTable):
             return f"(FROM {self.spool.relation(files)} WHERE line > {skipped})"
         whole_lines = "columns = {raw: 'VARCHAR'}, delim = '', quote = '', escape = '', auto_detect = false"
         settings = f"{whole_lines}, header = false, skip = {skipped}, hive_partitioning = false"
-        return f"read_csv({self.bundled(files, self.readable(files), bool(skipped))}, {settings})"
+        paths = self.bundled(files, self.readable(files), has_header=bool(skipped))
+        buffers = buffer_settings(paths, is_sample=self._is_sampling, in_sequence=self.reading.in_sequence)
+        return f"read_csv({file_list(paths)}, {settings}{buffers})"
 
     def _checked(self, file: str) -> str:
         if not compression_of(file) or (self._is_sampling and os.path.getsize(file) >= COPY_BYTES):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from levada.connectors.files.table import Conversion
+from levada.connectors.files.table import Conversion, unconvertible
 from levada.connectors.text import inference
 from levada.connectors.text.inference import Guess, Shape
 from levada.errors import LevadaError, suggestion
@@ -112,7 +112,9 @@ class CsvTyping:
         declared, finding = self._declared.get(column), self._findings.get(column)
         if stated := table.csv_source.stated_spelling(name, declared):
             self.changes += [f'column "{name}" has {stated.description}'] * bool(finding and finding.spelling is stated)
-            return self._respelled(column, stated, _TEXT if declared else self._serial_guess(column))
+            conversion = self._respelled(column, stated, _TEXT if declared else self._serial_guess(column))
+            # The option, not the values, made dates of it, so a value may be no day number.
+            return structs.replace(conversion, flaw=conversion.flaw or unconvertible(name, column, conversion.value))
         if declared and declared.is_numeric and finding and self._options.decimal:
             from levada.connectors.text.spellings import NUMBERS
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from levada.connectors.files.failures import UNLOCATED_FLAW, UntidyFileError
-from levada.connectors.files.listing import is_part, shown
+from levada.connectors.files.listing import file_list, is_part, shown
 from levada.connectors.formats.csv import oddities
 from levada.connectors.formats.csv.column_types import CsvTyping
 from levada.connectors.formats.csv.dialect import Dialect
@@ -17,6 +17,7 @@ from levada.connectors.formats.csv.open_quotes import ends_inside_quotes
 from levada.connectors.formats.csv.start import Head, Row, Start, usual_separator
 from levada.connectors.tables import Reading
 from levada.connectors.text import records
+from levada.connectors.text.buffers import buffer_settings
 from levada.connectors.text.encodings import UTF8, encoding_of, is_utf8, starts_as_utf8
 from levada.connectors.text.inference import Formats
 from levada.connectors.text.table import Cut, TextTable
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
     from levada.connectors.text.spellings import Spelling
 
 MAX_COLUMNS = 20_000
-_SAMPLE_PACE = f"parallel = false, buffer_size = {2**21}"
-"""By default DuckDB loads 32 MB before it gives a row. No buffer can be smaller than its longest line."""
 
 
 class CsvTable(TextTable):
@@ -274,11 +273,14 @@ class CsvTable(TextTable):
         paths = self.readable(files)
         if (len(files) > 2 or self.reading.in_sequence) and not (self._is_sampling or self.reading.explaining):
             self._refuse_open_quotes(paths)
-        pace = _SAMPLE_PACE if self._is_sampling else f"parallel = {not self.reading.in_sequence}"
+        paths = self.bundled(files, paths, has_header)
+        buffers = buffer_settings(
+            paths, self.dialect.quote, is_sample=self._is_sampling, in_sequence=self.reading.in_sequence
+        )
         reader = (
-            f"read_csv({self.bundled(files, paths, has_header)}, auto_detect = false, hive_partitioning = false,"
-            f" columns = {{{columns}}}, header = {has_header}, delim = {separator}, quote = {quote},"
-            f" escape = {quote}, allow_quoted_nulls = false, strict_mode = true, {pace})"
+            f"read_csv({file_list(paths)}, auto_detect = false, hive_partitioning = false, columns = {{{columns}}},"
+            f" header = {has_header}, delim = {separator}, quote = {quote}, escape = {quote},"
+            f" allow_quoted_nulls = false, strict_mode = true{buffers})"
         )
         # With one column DuckDB takes a blank line for a null.
         return (

@@ -13,7 +13,7 @@ from levada.connectors.files.failures import UNLOCATED_FLAW
 from levada.connectors.files.folder import WRITE_SPARK_OPTIONS, FolderDestination, Stored, TextWriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, by_file, file_list, is_part, shown
 from levada.connectors.files.table import Conversion, unconvertible
-from levada.connectors.formats.json import shapes
+from levada.connectors.formats.json import numbers, shapes
 from levada.connectors.schemas.nested_types import with_leaves
 from levada.connectors.tables import Reading, Table
 from levada.connectors.text import records
@@ -33,13 +33,6 @@ from levada.sql.types import DataType, Field, StructType
 
 _JSON = types.internal("JSON")
 _OBJECT_OR_FAIL = f"CASE WHEN starts_with(json, '{{') THEN true ELSE error('[levada 0] {UNLOCATED_FLAW}') END"
-_TEXT_OR_FRACTION = r"""'("(?:[^"\\]|\\.)*")|(-?\d+\.\d+(?:[eE][+-]?\d+)?)'"""
-_MARKED = rf"regexp_replace(json, {_TEXT_OR_FRACTION}, '\1' || chr(1) || '\2' || chr(1), 'g')"
-_LONG_NUMBERS_QUOTED = (
-    r"CASE WHEN regexp_matches(json, '[\d.]{17}')"
-    f""" THEN replace(replace({_MARKED}, chr(1) || chr(1), ''), chr(1), '"') ELSE CAST(json AS VARCHAR) END"""
-)
-"""DuckDB parses a fraction as a double, which would lose a decimal's digits."""
 _LENIENT = ("comments", "unquotedfieldnames", "singlequotes", "numericleadingzeros", "nonnumericnumbers")
 
 
@@ -188,17 +181,19 @@ class JsonTable(TextTable):
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
         extras = {self.file: "file", self.line: "line", self.flaw: "flaw", self.raw: "raw", self._object: "json"}
         members = [each for each in wanted if each not in extras]
-        exact = [each for each in members if _holds_decimal((self.declared.get(each.name.lower()) or each).type)]
+        exact = {each: doubt for each in members if (doubt := self._doubtful_numbers(each))}
         rows, values = self._objects(files), dict(extras)
-        for name, text, some in (
-            ("exact", _LONG_NUMBERS_QUOTED, exact),
-            ("members", "json", set(members) - set(exact)),
-        ):
+        for name, some in (("exact", set(exact)), ("members", set(members) - set(exact))):
             if ordered := sorted(some, key=lambda each: each.id):
-                storage = StructType(tuple(Field(each.name, each.type) for each in ordered)).storage
-                rows = f"(SELECT *, json_transform({text}, {quote_text(json.dumps(storage))}) AS {name} FROM {rows})"
+                kind = StructType(tuple(Field(each.name, each.type) for each in ordered))
+                parsed = numbers.parsed(kind, {exact[each] for each in ordered if each in exact})
+                rows = f"(SELECT *, {parsed} AS {name} FROM {rows})"
                 values |= {each: f"struct_extract_at({name}, {at})" for at, each in enumerate(ordered, 1)}
         return [values[each] for each in wanted], rows
+
+    def _doubtful_numbers(self, column: Column) -> str | None:
+        target = self.declared.get(column.name.lower()) or column
+        return numbers.doubtful(self._shape.get(column.name), target.type)
 
     def _objects(self, files: Sequence[str]) -> str:
         framing = self.framing[files[0]]
@@ -208,11 +203,11 @@ class JsonTable(TextTable):
             size = records.MAX_RECORD_CHARACTERS if self.by_record else 2**24
             settings = f"format = '{framing}', hive_partitioning = false, maximum_object_size = {size}"
             located, paths = "", self.readable(files)
-            read = self.bundled(files, paths, has_header=False) if framing == "newline_delimited" else file_list(paths)
+            paths = self.bundled(files, paths, has_header=False) if framing == "newline_delimited" else paths
             if self.by_record:
                 listed = by_file(list(map(shown, files)))
                 located = f", {listed} AS file, CAST(NULL AS BIGINT) AS line, CAST(json AS VARCHAR) AS raw"
-            lines = f"SELECT file_index, json{located} FROM read_json_objects({read}, {settings})"
+            lines = f"SELECT file_index, json{located} FROM read_json_objects({file_list(paths)}, {settings})"
         if self.by_record or framing == "unstructured":
             # As in Spark, an array stands for its elements.
             elements = "CASE WHEN json_type(json) = 'ARRAY' THEN json_extract(json, '$[*]') ELSE [json] END"
@@ -222,10 +217,6 @@ class JsonTable(TextTable):
         flaw = """CASE WHEN json IS NULL THEN 'the line is not valid JSON'
                        WHEN json_type(json) <> 'OBJECT' THEN 'the record is not a JSON object' END"""
         return f"(SELECT *, {flaw} AS flaw FROM ({lines}))"
-
-
-def _holds_decimal(kind: DataType) -> bool:
-    return isinstance(kind, types.DecimalType) or any(map(_holds_decimal, kind.children))
 
 
 class JsonWriteOptions(TextWriteOptions, kw_only=True):
