@@ -95,3 +95,37 @@ def test_a_declared_decimal_keeps_the_digits_that_a_double_would_lose(levada):
     text = '{"a":12345678901234567890.123,"n":[0.12345678901234567891],"s":"1.5 \\"2.5\\"","x":0.5}\n'
     given = lines(text, schema="a decimal(30,3), n array<decimal(20,20)>")
     assert rows_of(levada, given) == [("12345678901234567890.123", ["0.12345678901234567891"], '1.5 "2.5"', 0.5)]
+
+
+SPELLED = """{"a":"x","l":["z"],"n":{"b":"y","c":1}}
+{"a":1.10,"l":[1.0,1E3,-0],"n":{"b":2.50,"c":2.50}}
+{"a":{"k":1.10,"s":"1.10 \\" 7"},"l":[12345678901234567890.123],"n":{"b":[1,2.50],"c":1e2}}
+{"a":0.00001,"l":[],"n":null}
+"""
+
+
+def test_a_number_among_texts_keeps_its_spelling(levada):
+    assert rows_of(levada, lines(SPELLED)) == [
+        ("x", ["z"], {"b": "y", "c": 1.0}),
+        ("1.10", ["1.0", "1E3", "-0"], {"b": "2.50", "c": 2.5}),
+        ('{"k":1.10,"s":"1.10 \\" 7"}', ["12345678901234567890.123"], {"b": "[1,2.50]", "c": 100.0}),
+        ("0.00001", [], None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "rows"),
+    [
+        ({"options": {"primitivesAsString": True}}, [({"k": "1e2"}, "1.50")]),
+        ({"schema": "m map<string,string>, p string"}, [({"k": "1e2"}, "1.50")]),
+        ({"schema": "m string, p decimal(3,2)"}, [('{"k":1e2}', "1.50")]),
+        ({"schema": "m struct<k:decimal(4,1)>, p string"}, [({"k": "100.0"}, "1.50")]),
+    ],
+)
+def test_a_number_read_as_text_keeps_its_spelling(levada, fields, rows):
+    assert rows_of(levada, lines('{"m":{"k":1e2},"p":1.50}', **fields)) == rows
+
+
+def test_a_late_number_among_texts_keeps_its_spelling(levada):
+    given = lines('{"v":"a"}\n' * (SAMPLE_ROWS * 2) + '{"v":1.10}')
+    assert rows_of(levada, given, {"type": "filter", "condition": "v <> 'a'"}) == [("1.10",)]

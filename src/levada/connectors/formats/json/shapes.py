@@ -86,10 +86,13 @@ def _key(name: str) -> str:
 
 
 def _admitted(shape: Any) -> str:
-    """A pattern for the structures of the values that would leave the type of `shape` as it is."""
+    """A pattern for the structures of the values that would be read rightly by `shape`."""
     if isinstance(shape, dict):
         members = [f"{_key(key)}:(?:{_admitted(each)})" for key, each in shape.items()]
         return rf'"NULL"|\{{(?:(?:{"|".join(members)}),?)*\}}'
     if isinstance(shape, list):
         return rf'"NULL"|\[(?:{_admitted(shape[0])})\]'
+    if shape == "VARCHAR":
+        # A fraction would lose its spelling unless the shape told of it.
+        return f'"(?:NULL|VARCHAR|BOOLEAN|{_ANY_WHOLE})"'
     return '"NULL"' if shape == "NULL" else f'"(?:NULL|{_ADMITTED.get(spark_type(shape), "[A-Z]+")})"'
