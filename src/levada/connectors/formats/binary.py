@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar
 from msgspec import field
 
 from levada.connectors.base import SOURCES, Source
+from levada.connectors.files.crumbs import are_crumbs, gathered
 from levada.connectors.files.listing import FileOptions, by_file, file_list, shown, url_of
 from levada.connectors.files.table import FileTable, refuse_rejects
 from levada.connectors.schemas.stored_types import as_declared
@@ -51,19 +52,21 @@ class BinaryTable(FileTable):
 
     def read(self, files: Sequence[str], wanted: Sequence[Column]) -> tuple[list[str], str]:
         statuses = [self._status[each] for each in files]
-        paths = [url_of(each) if url_of(each) != each else f"file:{each}" for each in files]
-        length = by_file([each.st_size for each in statuses], "BIGINT")
-        millis = by_file([each.st_mtime_ns // 10**6 for each in statuses], "BIGINT")
-        values = {
-            "path": by_file(paths),
-            "modificationTime": f"CAST(epoch_ms({millis}) AS {types.TIMESTAMP.storage})",
-            "length": length,
-            "content": "content",
-        }
+        sizes = [each.st_size for each in statuses]
         if not any(each.name == "content" for each in wanted):
-            rows = f"range({len(files)}) AS files(file_index)"
-        elif large := [file for file in files if self._status[file].st_size > MOST_BYTES]:
+            rows = f"(SELECT file_index, {by_file(sizes, 'BIGINT')} AS size FROM range({len(files)}) AS _(file_index))"
+        elif large := [file for file, size in zip(files, sizes, strict=True) if size > MOST_BYTES]:
             raise LevadaError("a file's content may have 2 GiB at most", Location(shown(large[0])))
         else:
             rows = f"read_blob({file_list(files)})"
-        return [values[each.name] for each in wanted], f"{rows} WHERE {length} > 0"
+            rows = gathered(rows, ["file_index"]) if are_crumbs(len(files), sizes) else rows
+
+        def value(name: str) -> str:
+            if name == "path":
+                return by_file([url if (url := url_of(each)) != each else f"file:{each}" for each in files])
+            if name == "modificationTime":
+                millis = by_file([each.st_mtime_ns // 10**6 for each in statuses], "BIGINT")
+                return f"CAST(epoch_ms({millis}) AS {types.TIMESTAMP.storage})"
+            return "CAST(size AS BIGINT)" if name == "length" else name
+
+        return [value(each.name) for each in wanted], f"{rows} WHERE size > 0"

@@ -9,6 +9,7 @@ import duckdb
 from msgspec import field
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
+from levada.connectors.files.crumbs import are_crumbs, gathered
 from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, file_list, shown
 from levada.connectors.files.table import FileTable, refuse_rejects
@@ -28,6 +29,7 @@ from levada.sql.forms import native
 from levada.sql.types import DataType, Field, quote_identifier
 
 Layout = tuple[Field, ...]
+_PLACE = ("file_index", "file_row_number")
 
 
 class ParquetReadOptions(FileOptions, kw_only=True):
@@ -115,7 +117,7 @@ class ParquetTable(FileTable):
     def __init__(self, source: Source, options: FileOptions, reading: Reading) -> None:
         super().__init__(source, options, reading)
         self.by_record = False
-        found = footers(self.files)
+        self._footers = found = footers(self.files)
         self._layouts, self._rows = _layouts(found), sum(each.rows for each in found.values())
         columns = [Column(each.type, each.name) for each in merged(self._layouts)]
         tells_files_apart = self.listing.partitions or source.file_column or (source.ordinal and len(self.files) > 1)
@@ -136,7 +138,10 @@ class ParquetTable(FileTable):
                 return f"CAST(NULL AS {column.type.storage})"
             return stored_value(quote_identifier(column.name), column, column.name.lower() in self.declared)
 
-        return list(map(value, wanted)), reader(files)
+        rows, own = reader(files), [self._footers[each] for each in files]
+        if are_crumbs(sum(each.rows for each in own), [each.file_bytes for each in own]) and present.isdisjoint(_PLACE):
+            rows = gathered(rows, _PLACE)
+        return list(map(value, wanted)), rows
 
     @property
     def is_plain(self) -> bool:

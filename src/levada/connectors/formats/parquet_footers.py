@@ -16,22 +16,24 @@ from levada.errors import LevadaError, Location
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
 _FIXED_SIZES = {_TRUE: 0, _FALSE: 0, _BYTE: 1, _DOUBLE: 8}
 _ROW_COUNT_FIELD = 3
+_USUAL_FOOTER_BYTES = 4096
 
 
 class Footer(NamedTuple):
     schema: bytes
     """All that precedes the row count. It is equal only for files of the same columns."""
     rows: int
+    file_bytes: int
 
 
 def footers(files: Sequence[str]) -> dict[str, Footer]:
     found, schema = {}, b""
     for file in files:
         try:
-            footer = _footer_bytes(file)
+            footer, size = _footer_bytes(file)
             if not (schema and footer.startswith(schema)):
                 schema = footer[: _fields_end(footer, 0, _ROW_COUNT_FIELD)]
-            found[file] = Footer(schema, _varint(footer, len(schema))[0] // 2)
+            found[file] = Footer(schema, _varint(footer, len(schema))[0] // 2, size)
         except OSError as error:
             raise LevadaError(f"cannot read {shown(file)}: {error.strerror}") from None
         except (ValueError, IndexError, RecursionError) as error:
@@ -43,14 +45,18 @@ def unreadable(file: str, reason: str) -> LevadaError:
     return LevadaError(f"this is not a readable Parquet file ({reason})", Location(shown(file)))
 
 
-def _footer_bytes(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        end = file.seek(0, os.SEEK_END) - 8
-        trailer = os.pread(file.fileno(), 8, max(end, 0))
-        size = int.from_bytes(trailer[:4], "little")
-        if trailer[4:] != b"PAR1" or size > end:
-            raise ValueError("it is encrypted" if trailer[4:] == b"PARE" else "it does not end as one does")
-        return os.pread(file.fileno(), size, end - size)
+def _footer_bytes(path: str) -> tuple[bytes, int]:
+    """With the file's size."""
+    file = os.open(path, os.O_RDONLY)
+    try:
+        size = os.lseek(file, 0, os.SEEK_END)
+        tail = os.pread(file, _USUAL_FOOTER_BYTES, max(size - _USUAL_FOOTER_BYTES, 0))
+        length = int.from_bytes(tail[-8:-4], "little") + 8
+        if not tail.endswith(b"PAR1") or length > size:
+            raise ValueError("it is encrypted" if tail.endswith(b"PARE") else "it does not end as one does")
+        return tail[-length:-8] if length <= len(tail) else os.pread(file, length - 8, size - length), size
+    finally:
+        os.close(file)
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:

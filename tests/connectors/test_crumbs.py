@@ -1,0 +1,49 @@
+"""Many small files are sorted into full batches, which must change nothing."""
+
+import pytest
+
+from levada.connectors.files import crumbs
+from tests.pipelines import rows_of, write, write_parquet
+
+NUMBERS = range(10, 40)
+
+
+@pytest.fixture(autouse=True)
+def few_files_are_many(monkeypatch):
+    monkeypatch.setattr(crumbs, "FEWEST_FILES", 2)
+
+
+def test_parquet_rows_keep_their_order_and_their_files(levada):
+    for each in NUMBERS:
+        write_parquet(f"in/p={each}/a.parquet", v=[-each, each, 0])
+    write_parquet("in/p=99/a.parquet", w=["last"])
+    given = {"format": "parquet", "path": "in", "ingestion_ts": False}
+    rows = rows_of(levada, given | {"file_column": "file", "ordinal": "n"})
+    expected = [(value, None, each) for each in NUMBERS for value in (-each, each, 0)] + [(None, "last", 99)]
+    assert [row[:3] for row in rows] == expected
+    assert all(row[3].endswith(f"p={row[2]}/a.parquet") for row in rows)
+    assert [row[4] for row in rows] == sorted({row[4] for row in rows})
+
+
+@pytest.mark.parametrize("name", ["file_index", "FILE_ROW_NUMBER"])
+def test_a_column_named_as_duckdb_names_a_place_does_not_order_the_rows(levada, name):
+    for each in NUMBERS:
+        write_parquet(f"in/{each}.parquet", **{name: [-each, -each - 100]})
+    rows = rows_of(levada, {"format": "parquet", "path": "in", "ingestion_ts": False})
+    assert rows == [(value,) for each in NUMBERS for value in (-each, -each - 100)]
+
+
+def test_whole_files_keep_their_order(levada):
+    for each in NUMBERS:
+        write(f"in/{each}.bin", b"x" * (each % 3))
+    step = {"type": "select", "columns": ["right(path, 6)", "length", "CAST(content AS string)"]}
+    rows = rows_of(levada, {"format": "binary", "path": "in"}, step)
+    assert rows == [(f"{each}.bin", each % 3, "x" * (each % 3)) for each in NUMBERS if each % 3]
+
+
+@pytest.mark.parametrize(
+    ("files", "rows", "size", "expected"),
+    [(1, 1, 1, False), (999, 50, 2000, True), (999, 5000, 2000, False), (999, 1, 10**6, False), (10**6, 1, 999, True)],
+)
+def test_which_files_are_worth_sorting(files, rows, size, expected):
+    assert crumbs.are_crumbs(files * rows, [size] * files) == expected
