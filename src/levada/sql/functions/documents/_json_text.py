@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from levada.errors import UnsupportedError
 from levada.sql import types
 from levada.sql.binding.coercion import cast
 from levada.sql.expressions import Expr, literal
-from levada.sql.forms import let, native, references, when
+from levada.sql.forms import is_present, let, native, references, when
 from levada.sql.functions.nested._containers import fields_of, mapped, mapped_entries, unless_null
 from levada.sql.functions.temporal._pattern_format import format_timestamp
 from levada.sql.functions.text._text import joined
@@ -90,7 +92,7 @@ class _Writer(Struct, frozen=True):
     def text(self, value: Expr) -> Expr:
         match value.type:
             case StructType(fields):
-                return self._object(value, [each.name for each in fields])
+                return unless_null(self.object([*zip((e.name for e in fields), fields_of(value), strict=True)]), value)
             case ArrayType():
                 items = mapped(value, lambda each: _or_null(self.text(each)))
                 return unless_null(native("concat('[', $0, ']')", STRING, joined(items, ",")), value)
@@ -112,14 +114,16 @@ class _Writer(Struct, frozen=True):
                 return quoted(cast(value, STRING))
         return cast(value, STRING)
 
-    def _object(self, value: Expr, names: list[str]) -> Expr:
-        members = []
-        for name, field in zip(names, fields_of(value), strict=True):
-            text = self.text(field)
-            members.append(native("$0 || $1", STRING, _member_name(name), _or_null(text) if self.keep_nulls else text))
-        return unless_null(
-            native(f"concat('{{', concat_ws(',', {references(len(members))}), '}}')", STRING, *members), value
-        )
+    def object(self, members: Sequence[tuple[str, Expr]]) -> Expr:
+        """One concatenation, since each further one would copy the whole text."""
+        pieces: list[Expr] = []
+        for name, value in members:
+            lead, text = native("$0 || $1", STRING, "," if pieces else "", _member_name(name)), self.text(value)
+            pieces += [lead, _or_null(text)] if self.keep_nulls else [when(is_present(value), lead), text]
+        whole = native(f"concat('{{', {references(len(pieces)) or 'NULL'}, '}}')", STRING, *pieces)
+        if self.keep_nulls or len(members) < 2:
+            return whole
+        return native("CASE WHEN starts_with($0, '{,') THEN '{' || $0[3:] ELSE $0 END", STRING, whole)
 
     def _entry(self, key: Expr, value: Expr) -> Expr:
         return native("concat($0, ':', $1)", STRING, quoted(_key_text(key)), _or_null(self.text(value)))
