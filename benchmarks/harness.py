@@ -72,20 +72,30 @@ def _run(contender, folder):
         sys.exit(f"{contender.name} failed:\n{(folder / 'log.txt').read_text()[-3000:]}")
 
 
+def _rows_in(folder, connection):
+    """Its Parquet, or else its CSV or JSON, whose timestamps each writer spells in its own way."""
+    kind = next((each for each in ("parquet", "csv", "json") if any(Path(folder).rglob(f"*.{each}"))), "parquet")
+    rows = connection.sql(f"FROM read_{kind}('{folder}/**/*.{kind}', hive_partitioning = true)")
+    if kind == "parquet":
+        return rows
+    typed = zip(rows.columns, map(str, rows.types), strict=True)
+    return rows.select(", ".join(f'{"epoch_us" * ("TIMESTAMP" in kind)}("{name}") AS "{name}"' for name, kind in typed))
+
+
 def fingerprint(folder, ignored=("ingestion_ts",)):
-    """A file's digest; or the row count and an order-free digest of a folder's Parquet, with values as text."""
+    """A file's digest; or the row count and an order-free digest of a folder's data, with values as text."""
     if Path(folder).is_file():
         with open(folder, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     with duckdb.connect() as connection:
-        rows = connection.read_parquet(f"{folder}/**/*.parquet", hive_partitioning=True)
+        rows = _rows_in(folder, connection)
         names = sorted(each for each in rows.columns if each not in ignored)
         values = ", ".join(f'CAST("{each}" AS VARCHAR)' for each in names)
         return names, rows.aggregate(f"count(*), sum(hash({values}))").fetchall()[0]
 
 
 def compare(title, folder, contenders, repeats=3, outputs=("out",), before_check=lambda: None):
-    """Each contender writes Parquet under `folder`/out. They take turns, and the first is the one compared."""
+    """Each contender writes its rows under `folder`/out. They take turns, and the first is the one compared."""
     answers = {}
     for turn in range(repeats):
         for each in (each for each in contenders if turn < each.most_repeats):

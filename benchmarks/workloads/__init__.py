@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Trial:
-    """What runs in a workload's folder. Every contender writes Parquet under `outputs`."""
+    """What runs in a workload's folder. Every contender writes its rows under `outputs`."""
 
     plain: dict[str, str]
     """Each plain script's source, by its library's name."""

@@ -279,14 +279,13 @@ def binary_files(folder, size, is_new):
 
 
 def _text_output(folder, size, is_new, file_format, sink):
-    """No Parquet comes of it, so nothing is compared."""
     moment = "TIMESTAMPTZ '2026-01-01 00:00:00Z' + to_seconds(id) AS seen"
     _save(is_new, f"SELECT * REPLACE (price::DOUBLE AS price), {moment} FROM ({_orders(size)})", folder / "in.parquet")
     scripts = {
         "duckdb": _duckdb("FROM 'in.parquet'", f"'out/part.{file_format}'"),
         "polars": _polars("pl.scan_parquet('in.parquet')", f"{sink}('out/part.{file_format}')"),
     }
-    return Trial(scripts, _document("in.parquet", output={"format": file_format, "path": "out"}), outputs=())
+    return Trial(scripts, _document("in.parquet", output={"format": file_format, "path": "out"}))
 
 
 @workload(6_000_000)
