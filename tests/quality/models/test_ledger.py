@@ -167,7 +167,10 @@ def test_reading_a_ledger_of_version_1_leaves_it_as_it_is():
     assert path.read_bytes() == before
 
 
-def test_rules_that_share_their_first_file_go_their_own_ways():
+@pytest.mark.parametrize(("fewest_rows_apart", "files"), [(100, 1), (1, 2)])
+def test_rules_that_share_their_first_file_go_their_own_ways(monkeypatch, fewest_rows_apart, files):
+    monkeypatch.setattr("levada.quality.ledger.recording._FEWEST_ROWS_APART", fewest_rows_apart)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
     rows = [
         "10,2026-01,faro,sale,,-1",
         "9,2026-01,porto,sale,,-2",
@@ -176,7 +179,7 @@ def test_rules_that_share_their_first_file_go_their_own_ways():
     ]
     orders(*rows)
     card = (quality := model()).run(period=JANUARY)
-    assert len(list(Path(quality.ledger.folder, "files").iterdir())) == 1
+    assert len(list(Path(quality.ledger.folder, "files").iterdir())) == files
     assert [(each.level, each.errors) for each in card.levels] == [("faro", 3), ("porto", 3)]
     found = quality.rows().findings
     assert [f"{each.rule} {each.key['id']}" for each in found] == ["R1 9", "R1 9", "R1 10", "R2 2", "R2 9", "R2 10"]

@@ -90,8 +90,8 @@ class Merge:
     def __init__(self, catalogue: Catalogue, connection: Connection, events: Mapping[str, int], in_scope: str) -> None:
         self._catalogue, self._connection, self._events, self._in_scope = catalogue, connection, events, in_scope
 
-    def begin(self, pairs: Sequence[tuple[Entry, Outcome]], layout: Layout, count: int) -> None:
-        """Write these rules' first findings, `count` in all. With one file for all, the batch is read only once."""
+    def begin(self, pairs: Sequence[tuple[Entry, Outcome]], layout: Layout, usual_count: int) -> None:
+        """Write these rules' first findings. With one file for all, the batch is read only once."""
         event, outcomes, values = self._events["found"], [outcome for _, outcome in pairs], _values(layout, layout)
         # Numbering only the few rows that share a mark spares a sort.
         twins = f"""SELECT *, rowid AS place, {identity.contents(layout)[0]} AS content FROM batch
@@ -103,7 +103,7 @@ class Merge:
             ORDER BY share, {_key_order(layout)}mark + number"""
         query = f"""SELECT share, mark + number AS id, mark, number AS nth, level, 'found' AS state,
             {_definition(outcomes)} AS definition, {event} AS since, [{event}] AS history {values} FROM ({rows})"""
-        file = self._catalogue.write(self._connection, query, count // len(pairs))
+        file = self._catalogue.write(self._connection, query, usual_count)
         found: dict[int, dict[str | None, list[int]]] = defaultdict(dict)
         counts = f"SELECT share, level, count(*) FROM {self._catalogue.relation(file)} GROUP BY ALL"
         for share, level, *figures in self._connection.execute(counts).fetchall():

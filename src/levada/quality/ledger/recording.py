@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
@@ -17,7 +17,7 @@ from levada.sql.database import Connection
 
 _NAMED_LEVELS = 5
 _MERGES_AT_ONCE = 4
-_MOST_ROWS_AT_ONCE = 1_000_000
+_FEWEST_ROWS_APART, _MOST_ROWS_AT_ONCE = 10_000, 1_000_000
 
 
 class Recorder:
@@ -65,23 +65,35 @@ class Recorder:
 
     def _merge(self, batch: Batch, pairs: Sequence[tuple[Entry, Outcome]], absent: Mapping[str, set[str]]) -> None:
         failing = merging.load(self._connection, batch, self._in_scope)
-        known = [(entry, outcome) for entry, outcome in pairs if entry.findings]
-        if first := [(entry, outcome) for entry, outcome in pairs if failing[outcome.flag] and not entry.findings]:
-            merger = merging.Merge(self._catalogue, self._connection, self._events, self._in_scope)
-            merger.begin(first, batch.layout, sum(failing[outcome.flag] for _, outcome in first))
-        if not known:
-            return
-
-        def merge(pair: tuple[Entry, Outcome], digest: merging.Digest) -> None:
-            with self._connection.cursor() as cursor:
-                merger = merging.Merge(self._catalogue, cursor, self._events, self._in_scope)
-                merger.apply(*pair, batch.layout, digest, absent[pair[1].about.code])
-
-        digests = merging.digests(self._connection, [outcome for _, outcome in known], batch.layout)
         # DuckDB spreads a large merge over the cores by itself, and runs a small one on a single core.
-        is_large = sum(failing) > _MOST_ROWS_AT_ONCE
-        with ThreadPoolExecutor(1 if is_large else min(os.cpu_count() or 1, _MERGES_AT_ONCE)) as pool:
-            list(pool.map(merge, known, digests))
+        workers = 1 if sum(failing) > _MOST_ROWS_AT_ONCE else min(os.cpu_count() or 1, _MERGES_AT_ONCE)
+        first = [(entry, outcome) for entry, outcome in pairs if failing[outcome.flag] and not entry.findings]
+        count = sum(failing[outcome.flag] for _, outcome in first)
+        parts = min(len(first), workers, count // _FEWEST_ROWS_APART + 1)
+        work: list[Callable[[merging.Merge], None]] = [
+            partial(merging.Merge.begin, pairs=first[at::parts], layout=batch.layout, usual_count=count // len(first))
+            for at in range(parts)
+        ]
+        if known := [(entry, outcome) for entry, outcome in pairs if entry.findings]:
+            digests = merging.digests(self._connection, [outcome for _, outcome in known], batch.layout)
+            work += [
+                partial(
+                    merging.Merge.apply,
+                    entry=entry,
+                    outcome=outcome,
+                    fresh=batch.layout,
+                    digest=digest,
+                    absent=absent[outcome.about.code],
+                )
+                for (entry, outcome), digest in zip(known, digests, strict=True)
+            ]
+
+        def perform(task: Callable[[merging.Merge], None]) -> None:
+            with self._connection.cursor() as cursor:
+                task(merging.Merge(self._catalogue, cursor, self._events, self._in_scope))
+
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(perform, work))
 
     def _carry(self, entry: Entry, source: Entry) -> None:
         """Only to findings on which nobody has decided in this period."""
