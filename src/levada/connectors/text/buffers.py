@@ -14,7 +14,8 @@ from levada.connectors.files.failures import UntidyFileError
 from levada.connectors.text import records
 from levada.portable.formats.compression import compression_of
 
-_SIZED = ", max_line_size = 2000000, buffer_size = "
+_SIZED = ", buffer_size = "
+"""With no `max_line_size` beside it, which would cut each buffer further."""
 _FOR_SAMPLES, _USUAL, _LARGEST = 2**21, 8_000_000, 2**25
 _ROWS = 200_000
 """More than a row group, even after a mild filter. DuckDB copies smaller batches once more, to merge them."""

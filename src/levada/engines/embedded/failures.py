@@ -11,7 +11,9 @@ from levada.connectors.files.failures import UntidyFileError, guard_failure
 from levada.errors import LevadaError, Location, UnsupportedError
 from levada.sql.printing.duckdb_text import FAILURE_MARK
 
-_PARSER_GAVE_UP = re.compile(r"CSV (Error|Parser|File)|Malformed JSON|maximum_object_size|top-level JSON|GZIP|in file")
+_PARSER_GAVE_UP = re.compile(
+    r"CSV (Error|Parser|Reader|File)|Malformed JSON|maximum_object_size|top-level JSON|GZIP|in file"
+)
 
 
 def is_about_values(error: duckdb.Error) -> bool:
