@@ -155,3 +155,19 @@ def test_a_folder_that_the_disk_knows_by_another_spelling_keeps_its_files(monkey
     with before_each_change((made := []).append):
         publish("append", ["Y=1/m=1", "Y=1/m=2"], [])
     assert made.count("link") == len(OLD)
+
+
+def test_a_staged_folder_moves_whole_only_if_all_of_it_is_published(monkeypatch):
+    moved, real = [], LocalFiles.move
+    monkeypatch.setattr(LocalFiles, "move", lambda files, old, new: (moved.append(new), real(files, old, new)))
+    outputs = [
+        ("append", ["y=1/m=9/part-1.txt", "y=2/m=1/part-1.txt", "y=3/m=1/part-1.txt", "y=3/m=2/part-1.txt"]),
+        ("overwrite_partitions", ["y=3/m=2/part-2.txt", "y=4/m=1/part-2.txt", "y=4/m=1/.part-2.txt.crc"]),
+    ]
+    with Commit(LocalFiles(), ["t"]) as commit:
+        for mode, names in outputs:
+            staging = lambda to, names=names: len([write(f"{to}/{each}", "") for each in names])  # noqa: E731
+            commit.stage(commit.dataset("t"), "txt", mode, ["y", "m"], staging)
+        commit.publish()
+    assert set(held()) == {*version("old", OLD), *outputs[0][1][:3], *outputs[1][1][:2]}
+    assert [os.path.basename(each) for each in moved if not each.endswith(".txt")] == ["y=2"]

@@ -12,6 +12,7 @@ from __future__ import annotations
 import contextlib
 import os
 import posixpath
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Callable
 
@@ -41,6 +42,8 @@ class Commit:
         self._id = os.urandom(8).hex()
         self._datasets: dict[str, Dataset] = {}
         self._staged = 0
+        self._staged_counts: Counter[str] = Counter()
+        """How many files, hidden ones too, are in each outermost partition folder that was staged."""
         self._held: list[str] = []
         self._decided_by: str | None = None
         self._tidying: list[Callable[[], None]] = []
@@ -94,7 +97,9 @@ class Commit:
         self._staged += 1
         folder = f"{self._staging(dataset)}/output-{self._staged}"
         count = write(folder)
-        written = {name: f"{folder}/{name}" for name in self._files.names(folder) if not is_hidden(name)}
+        names = self._files.names(folder)
+        self._staged_counts.update(f"{folder}/{name.partition('/')[0]}" for name in names if "/" in name)
+        written = {name: f"{folder}/{name}" for name in names if not is_hidden(name)}
         if count and not written:
             raise RefusalError(f"the rows for {dataset.path} went to a disk that this process does not share")
         if only_with_rows and not count:
@@ -163,8 +168,10 @@ class Commit:
             # The disk knows that folder by another name too, as where letter case does not count.
             part = ""
         whole = None if part is None else self._move_of_folder(path, part, kept)
-        for name in added:
-            files.move(dataset.contents[name], f"{work}/new/{name}")
+        intact = self._intact_folders(dataset) if whole and not part else {}
+        loose = {name: dataset.contents[name] for name in added if name.partition("/")[0] not in intact}
+        for name, place in {**intact, **loose}.items():
+            files.move(place, f"{work}/new/{name}")
         files.write(f"{work}/new/{SUCCESS}", "")
         if whole and not part:
             return [whole]
@@ -179,6 +186,18 @@ class Commit:
             *([whole] if whole else []),
             *(("move", f"{work}/new/{name}", f"{path}/{name}") for name in [*added, SUCCESS]),
         ]
+
+    def _intact_folders(self, dataset: Dataset) -> dict[str, str]:
+        """The partition folders that are published just as they were staged, and where each is now."""
+        places: dict[str, list[str]] = {}
+        for name, place in dataset.contents.items():
+            folder, slash, rest = name.partition("/")
+            places.setdefault(folder, []).append(place.removesuffix(slash + rest))
+        return {
+            folder: own[0]
+            for folder, own in places.items()
+            if len(set(own)) == 1 and len(own) == self._staged_counts[own[0]]
+        }
 
     def _move_of_folder(self, path: str, part: str, kept: Collection[str]) -> Move | None:
         """The one move that replaces `part` of a target, if its file system has one. The files that stay are linked."""

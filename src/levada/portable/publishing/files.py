@@ -92,7 +92,8 @@ class LocalFiles:
         os.rename(path + ".part", path)
 
     def move(self, source: str, target: str) -> None:
-        os.makedirs(os.path.dirname(target), exist_ok=True)
+        if not os.path.isdir(folder := os.path.dirname(target)):
+            os.makedirs(folder, exist_ok=True)
         os.rename(source, target)
 
     def remove(self, path: str) -> None:
@@ -174,13 +175,17 @@ def folders_above(names: Iterable[str]) -> Iterator[str]:
 def sync_all_to_disk(paths: Sequence[str]) -> None:
     """A file system serves the syncs that wait together with one write of its journal."""
     if len(paths) < _FEW_FILES:
-        for path in paths:
-            sync_to_disk(path)
+        _sync_each(paths)
         return
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_SYNCING_THREADS) as pool:
-        list(pool.map(sync_to_disk, paths))
+        list(pool.map(_sync_each, (paths[at::_SYNCING_THREADS] for at in range(_SYNCING_THREADS))))
+
+
+def _sync_each(paths: Sequence[str]) -> None:
+    for path in paths:
+        sync_to_disk(path)
 
 
 def sync_to_disk(path: str) -> None:
