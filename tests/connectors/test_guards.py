@@ -1,6 +1,8 @@
 """Rows beyond the sample, and rows of many small files, come out as they would in one small file."""
 
+import csv
 import gzip
+import io
 import math
 import random
 from datetime import datetime
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from levada.connectors.text import buffers
 from levada.connectors.text.bundles import FEWEST_FILES, bundled
 from levada.connectors.text.inference import Formats, guarded, parsed, survey
 from levada.sql import types
@@ -162,9 +165,27 @@ def test_no_row_is_lost_where_duckdb_would_cut_the_file(levada, before, after, r
     assert found == [(*each, content.count("p,") + 2) for each in rows]
 
 
+@pytest.fixture
+def small_buffers(monkeypatch):
+    for name, value in {"_USUAL": 9000, "_FOR_SAMPLES": 9000, "_ROWS": 1000}.items():
+        monkeypatch.setattr(buffers, name, value)
+
+
+@pytest.mark.usefixtures("small_buffers")
+@pytest.mark.parametrize("blank_lines", [0, 0.2])
+@pytest.mark.parametrize("pieces", [["a", "b, c"], ["a", ",", '"', "\n"]], ids=["words", "marks"])
+def test_rows_survive_many_cuts(levada, pieces, blank_lines):
+    seeded, text = random.Random(1), io.StringIO()
+    rows = [("x" + "".join(seeded.choices(pieces, k=4)), "".join(seeded.choices(pieces, k=2))) for _ in range(9000)]
+    for row in [("k", "v"), *rows]:
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows([row, *[()] * (seeded.random() < blank_lines)])
+    assert rows_of(levada, source(text.getvalue(), options={"recognise": False})) == rows
+
+
+@pytest.mark.usefixtures("small_buffers")
 def test_a_last_line_longer_than_a_buffer(levada):
     lengths = {"type": "select", "columns": ["length(k)"]}
-    assert rows_of(levada, "k,v\na,1\n" + "b" * 17_000_000 + ",2", lengths) == [(1,), (17_000_000,)]
+    assert rows_of(levada, "k,v\n" + "a,1\n" * 3000 + "b" * 50_000 + ",2", lengths)[-2:] == [(1,), (50_000,)]
 
 
 def test_a_value_that_is_no_day_number_is_located(levada):

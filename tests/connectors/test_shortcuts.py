@@ -14,6 +14,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from levada import Levada
+from levada.connectors.formats.csv.dialect import Dialect
+from levada.connectors.formats.csv.open_quotes import ends_inside_quotes
 from levada.connectors.formats.csv.table import CsvTable
 from levada.connectors.formats.parquet_footers import footers
 from levada.connectors.text import records
@@ -87,7 +89,22 @@ def test_line_breaks_that_mislead_the_parallel_parser(levada, readings):
     csv.writer(text, lineterminator="\n").writerows([("id", "body"), *((at, body) for at in range(900))])
     counted = {"type": "sql", "query": "SELECT count(DISTINCT id), min(length(body)), max(length(body)) FROM _df"}
     assert rows_of(levada, text.getvalue(), counted) == [(900, len(body), len(body))]
-    assert readings == ["sample"]  # The first attempt ends while the source is opened.
+    assert readings == ["sample"]
+
+
+def test_a_piece_of_a_value_does_not_widen_a_column(levada):
+    body = 'and so, he said ""no"".\n' * 450
+    content = "id,body\n" + "1,a\n" * SAMPLE_ROWS + f'2,"{body}"\n' * 900
+    counted = {"type": "sql", "query": "SELECT id, count(body) FROM _df GROUP BY id ORDER BY id"}
+    assert rows_of(levada, content, counted) == [(1, SAMPLE_ROWS), (2, 900)]
+
+
+ENDINGS = {'"a\n"\n': False, '"a,"': False, '"a"\n1,"\n': True, '"a\n",b\n1,"': True, '"a,"\n"': True, '"a,"""': False}
+
+
+@pytest.mark.parametrize(("ending", "is_open"), ENDINGS.items())
+def test_whether_a_file_ends_inside_quotes(levada, ending, is_open):
+    assert ends_inside_quotes(write("in.csv", f"k,v\n1,{ending}"), Dialect()) == is_open
 
 
 @pytest.mark.parametrize("threads", [1, 2])

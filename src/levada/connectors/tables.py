@@ -77,9 +77,10 @@ class Reading(Struct, kw_only=True):
     def after_untidy(self, error: LevadaError) -> Reading:
         """How to read again, once the quick parser gave up."""
         # DuckDB's threads each guess where a record starts, and line breaks inside quotes can mislead them.
-        if "CSV" in str(error) and not self.in_sequence:
-            return structs.replace(self, in_sequence=True)
-        return structs.replace(self, by_record=True)
+        # A late value may then have been a piece of another column's.
+        if ("CSV" in str(error) or "unterminated quote" in str(error)) and not self.in_sequence:
+            return structs.replace(self, in_sequence=True, late_values=())
+        return structs.replace(self, by_record=True, late_values=())
 
     def after_miss(self, error: LevadaError) -> Reading:
         """How to read again, once a guessed type may be why a run failed."""

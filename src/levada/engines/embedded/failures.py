@@ -12,7 +12,7 @@ from levada.errors import LevadaError, Location, UnsupportedError
 from levada.sql.printing.duckdb_text import FAILURE_MARK
 
 _PARSER_GAVE_UP = re.compile(
-    r"CSV (Error|Parser|Reader|File)|Malformed JSON|maximum_object_size|top-level JSON|GZIP|in file"
+    r"CSV (Error|Parser|Reader|File)|strict_mode|Malformed JSON|maximum_object_size|top-level JSON|GZIP|in file"
 )
 
 

@@ -67,7 +67,15 @@ class Dialect(Struct, frozen=True, dict=True):
         if not self._has_quote(record):
             return fields
         _, quoted, escape_pair = self._patterns
-        return [escape_pair.sub(r"\1\2", each.strip(" ")[1:-1]) if quoted.fullmatch(each) else each for each in fields]
+
+        def unescaped(text: str) -> str:
+            return (
+                text.replace(self.quote * 2, self.quote)
+                if self.escape == self.quote
+                else escape_pair.sub(r"\1\2", text)
+            )
+
+        return [unescaped(each.strip(" ")[1:-1]) if quoted.fullmatch(each) else each for each in fields]
 
     @property
     def _escape_pair(self) -> str:

@@ -10,7 +10,7 @@ import re
 from levada.connectors.formats.csv.dialect import Dialect
 from levada.connectors.text import records
 from levada.connectors.text.encodings import UTF8
-from levada.portable.formats.compression import compression_of
+from levada.portable.formats.compression import COPY_BYTES, compression_of
 
 _TAIL_BYTES = 2**14
 
@@ -22,10 +22,19 @@ def ends_inside_quotes(path: str, dialect: Dialect) -> bool:
     before = _before_last_lone_quote(path, dialect.quote.encode())
     if before is None or before not in f"\r\n {dialect.separator}\ufeff".encode():
         return False
+    if not compression_of(path) and _closes_last_value(path, dialect):
+        return False
     try:
         return not all(re.fullmatch(dialect.record, each[0]) for _, each in records.blocks(path, UTF8, dialect.record))
     except records.EncodingError:
         return True
+
+
+def _closes_last_value(path: str, dialect: Dialect) -> bool:
+    """Whether the lone quote before the last can only have opened a value, since it starts a field and text follows."""
+    quote, edges = dialect.quote.encode(), f"\r\n{dialect.separator}".encode()
+    pieces = records.last_bytes(path, COPY_BYTES).lstrip(quote).replace(quote * 2, b"").rsplit(quote, 2)
+    return len(pieces) == 3 and pieces[0][-1] in edges and pieces[1][0] not in edges + b" "
 
 
 def _before_last_lone_quote(path: str, quote: bytes) -> bytes | None:

@@ -266,17 +266,22 @@ class CsvTable(TextTable):
                 value = f"nullif({function}({value}, ' ' || chr(9)), '')"
         return f"nullif({value}, {quote_text(self.options.null_value)})" if self.options.null_value else value
 
+    @cached_property
+    def _in_sequence(self) -> bool:
+        """Each of DuckDB's threads starts at a line that could be a record, which one inside a value can look like."""
+        width, separator = len(self.starts[self.files[0]].names), self.dialect.separator
+        inner_lines = (line for row in self._first_rows for line in row.record.split("\n")[1:-2])
+        return self.reading.in_sequence or any(line.count(separator) + 1 == width for line in inner_lines)
+
     def _quickly(self, files: Sequence[str], start: Start) -> str:
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(start.names)))
         quote, has_header = quote_text(self.dialect.quote), self.options.header and self.cut(files[0]).first_line == 1
         separator = quote_text(self.dialect.separator + " " * start.is_spaced)
         paths = self.readable(files)
-        if (len(files) > 2 or self.reading.in_sequence) and not (self._is_sampling or self.reading.explaining):
+        if (len(files) > 2 or self._in_sequence) and not (self._is_sampling or self.reading.explaining):
             self._refuse_open_quotes(paths)
         paths = self.bundled(files, paths, has_header)
-        buffers = buffer_settings(
-            paths, self.dialect.quote, is_sample=self._is_sampling, in_sequence=self.reading.in_sequence
-        )
+        buffers = buffer_settings(paths, self.dialect.quote, is_sample=self._is_sampling, in_sequence=self._in_sequence)
         reader = (
             f"read_csv({file_list(paths)}, auto_detect = false, hive_partitioning = false, columns = {{{columns}}},"
             f" header = {has_header}, delim = {separator}, quote = {quote}, escape = {quote},"
