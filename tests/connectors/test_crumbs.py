@@ -3,7 +3,7 @@
 import pytest
 
 from levada.connectors.files import crumbs
-from tests.pipelines import rows_of, write, write_parquet
+from tests.pipelines import document, error_of, rows_of, write, write_parquet
 
 NUMBERS = range(10, 40)
 
@@ -47,3 +47,12 @@ def test_whole_files_keep_their_order(levada):
 )
 def test_which_files_are_worth_sorting(files, rows, size, expected):
     assert crumbs.are_crumbs(files * rows, [size] * files) == expected
+
+
+def test_json_documents_keep_their_order_and_their_files(levada):
+    for each in NUMBERS:
+        write(f"in/p={each}/a.json", f'[{{"v": {each}}},\n{{"v": 0}}, {{"v": {each + 1}}}]')
+    given = {"format": "json", "path": "in", "ingestion_ts": False}
+    assert rows_of(levada, given) == [(value, each) for each in NUMBERS for value in (each, 0, each + 1)]
+    write("in/p=20/a.json", '[{"v": 1},\n{"v": ]')
+    assert "p=20/a.json" in error_of(levada, document(given))
