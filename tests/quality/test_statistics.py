@@ -93,11 +93,14 @@ def test_a_file_without_statistics_is_read(levada, statements, rule):
     assert outcome(levada, statements, rule) == (1, True)
 
 
-@pytest.mark.parametrize(("last", "expected"), [("2.5", (0, False)), ("'nan'", (1, True)), ("'inf'", (1, True))])
-def test_doubles_are_proven_where_the_writer_counts_nan(levada, statements, last, expected):
+@pytest.mark.parametrize(("kind", "just_above"), [("DOUBLE", "2.5000000000000004"), ("FLOAT", "2.5000002")])
+def test_fractions_are_proven_where_the_writer_counts_nan(levada, statements, kind, just_above):
     os.mkdir("in")
-    duckdb.execute(f"COPY (SELECT 1 AS id, unnest([1::DOUBLE, {last}::DOUBLE]) AS x) TO 'in/0.parquet'")
-    assert outcome(levada, statements, within(1, 2.5)) == expected
+    found = []
+    for last in ("2.5", just_above, "nan", "inf"):
+        duckdb.execute(f"COPY (SELECT 1 AS id, unnest(['1', '{last}'])::{kind} AS x) TO 'in/0.parquet'")
+        found.append(outcome(levada, statements, within(1, 2.5)))
+    assert found == [(0, False), (1, True), (1, True), (1, True)]
 
 
 STEPS = {
