@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar
 from msgspec import field
 
 from levada.connectors.base import SOURCES, Source
-from levada.connectors.files.crumbs import are_crumbs, gathered
+from levada.connectors.files.batching import are_crumbs, gathered
 from levada.connectors.files.listing import FileOptions, by_file, file_list, shown, url_of
 from levada.connectors.files.table import FileTable, refuse_rejects
 from levada.connectors.schemas.stored_types import as_declared

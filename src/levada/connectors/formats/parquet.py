@@ -9,7 +9,7 @@ import duckdb
 from msgspec import field
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
-from levada.connectors.files.crumbs import are_crumbs, gathered
+from levada.connectors.files.batching import are_crumbs, gathered
 from levada.connectors.files.folder import FolderDestination, Stored, WriteOptions
 from levada.connectors.files.listing import FILE_SPARK_OPTIONS, FileOptions, file_list, shown
 from levada.connectors.files.table import FileTable, refuse_rejects

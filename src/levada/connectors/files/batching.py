@@ -1,8 +1,8 @@
-"""Many files of few rows each.
+"""Sorts rows into the order that they have anyway, which makes even batches of them.
 
 DuckDB makes a batch of every file, and a writer that keeps the rows' order goes through all waiting batches as each
-one arrives. That is quadratic until a row group is full. A sort into the order that the rows have anyway makes full
-batches of them, for less.
+one arrives. With many small files, that is quadratic until a row group is full. A large file that cannot be split is
+the opposite case: all later work on its rows is left to the one thread that reads it.
 """
 
 from __future__ import annotations
@@ -11,8 +11,10 @@ import os
 from collections.abc import Sequence
 
 from levada.connectors.text import records
+from levada.portable.formats.compression import compression_of
 
 FEWEST_FILES = 500
+LEAST_LUMP_BYTES = 2**24
 _MOST_ROWS_PER_FILE = 300
 _USUAL_RECORD_BYTES = 100
 _MOST_SORTED_BYTES = 2**29
@@ -21,6 +23,7 @@ _TINY_FILE_BYTES = 2**12
 
 
 def are_crumbs(rows: int, sizes: Sequence[int]) -> bool:
+    """Whether files of these sizes are many, of few rows each, and cheap to sort."""
     count = len(sizes)
     is_small = sum(sizes) <= max(_MOST_SORTED_BYTES, count * _TINY_FILE_BYTES)
     return count >= FEWEST_FILES and rows <= count * _MOST_ROWS_PER_FILE and is_small
@@ -32,12 +35,12 @@ def gathered(reader: str, place: Sequence[str]) -> str:
     return f"(SELECT *, {listed} FROM {reader} ORDER BY {listed})"
 
 
-def in_full_batches(reader: str, paths: Sequence[str]) -> str:
+def in_even_batches(reader: str, paths: Sequence[str], splits_files: bool) -> str:
     """For a reader of text. It does not number its rows, so they are counted as they come, on one thread."""
-    if len(paths) < FEWEST_FILES:
-        return reader
     with records.reported(os.path.dirname(paths[0])):
         sizes = list(map(os.path.getsize, paths))
-    if not are_crumbs(sum(sizes) // _USUAL_RECORD_BYTES, sizes):
+    is_lump = not splits_files and max(LEAST_LUMP_BYTES, sum(sizes) // 2) < max(sizes) <= _MOST_SORTED_BYTES
+    is_wanted = is_lump or are_crumbs(sum(sizes) // _USUAL_RECORD_BYTES, sizes)
+    if not is_wanted or any(map(compression_of, paths)):
         return reader
     return f"(SELECT *, file_index FROM {reader} ORDER BY row_number() OVER ())"

@@ -1,16 +1,19 @@
-"""Many small files are sorted into full batches, which must change nothing."""
+"""The rows of many small files, or of one large one, are sorted into even batches, which must change nothing."""
+
+import json
 
 import pytest
 
-from levada.connectors.files import crumbs
-from tests.pipelines import document, error_of, rows_of, write, write_parquet
+from levada.connectors.files import batching
+from tests.pipelines import document, error_of, rows_of, source, write, write_parquet
 
 NUMBERS = range(10, 40)
 
 
 @pytest.fixture(autouse=True)
 def few_files_are_many(monkeypatch):
-    monkeypatch.setattr(crumbs, "FEWEST_FILES", 2)
+    monkeypatch.setattr(batching, "FEWEST_FILES", 2)
+    monkeypatch.setattr(batching, "LEAST_LUMP_BYTES", 1000)
 
 
 def test_parquet_rows_keep_their_order_and_their_files(levada):
@@ -46,7 +49,7 @@ def test_whole_files_keep_their_order(levada):
     [(1, 1, 1, False), (999, 50, 2000, True), (999, 5000, 2000, False), (999, 1, 10**6, False), (10**6, 1, 999, True)],
 )
 def test_which_files_are_worth_sorting(files, rows, size, expected):
-    assert crumbs.are_crumbs(files * rows, [size] * files) == expected
+    assert batching.are_crumbs(files * rows, [size] * files) == expected
 
 
 def test_json_documents_keep_their_order_and_their_files(levada):
@@ -56,3 +59,11 @@ def test_json_documents_keep_their_order_and_their_files(levada):
     assert rows_of(levada, given) == [(value, each) for each in NUMBERS for value in (each, 0, each + 1)]
     write("in/p=20/a.json", '[{"v": 1},\n{"v": ]')
     assert "p=20/a.json" in error_of(levada, document(given))
+
+
+def test_a_long_document_keeps_its_order_and_is_still_checked(levada):
+    values = [*range(150_000, 0, -1), 0.5]
+    given = source(json.dumps([{"v": each} for each in values]), "in.json", ordinal="n")
+    rows = rows_of(levada, given)
+    assert [value for value, _ in rows] == values
+    assert [number for _, number in rows] == sorted({number for _, number in rows})
