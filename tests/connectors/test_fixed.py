@@ -22,6 +22,7 @@ READS = {
     "a blank field is null": ("        \n001     \n", {}, [(None, None), (1, None)]),
     "empty lines are skipped": ("\n  1Ana  \r\n\r\n  2Bob  ", {}, [(1, "Ana"), (2, "Bob")]),
     "widths count characters": ("  1Zoë😀 \n", {}, [(1, "Zoë😀")]),
+    "other white space stays": ("  1 \u00a0a\t \n", {}, [(1, "\u00a0a\t")]),
     "quotes and commas are text": ('  1"a,b \n', {}, [(1, '"a,b')]),
     "trim right": ("  1 Ana \n", {"trim": "right"}, [(1, " Ana")]),
     "trim left": ("  1 Ana \n", {"trim": "left"}, [(1, "Ana ")]),

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 from levada.connectors.base import DESTINATIONS, SOURCES, Source
@@ -27,6 +28,12 @@ from levada.sql.types import STRING, DataType
 
 MAX_LINE_CHARACTERS = 500_000
 _WRITER_OPTIONS = ("compression", "maxRecordsPerFile", "singleFile")
+_TRIM_SPACES = "CASE WHEN strlen($0) = length($0) THEN trim($0) ELSE trim($0, ' ') END"
+"""The bare `trim` is far quicker, but also takes the spaces beyond ASCII."""
+
+
+def _sparks_trim(text: Expr) -> Expr:
+    return call("trim", text)
 
 
 def _check_layout(options: FixedReadOptions | FixedWriteOptions, narrowest: int) -> None:
@@ -102,20 +109,22 @@ class FixedSource(Source, kw_only=True):
         computed["is_row"] = spark_text(self.is_row(line))
         return super().spark_options() | computed | {"encoding": _spark_encoding(self.options.encoding)}
 
-    def texts(self, line: Expr) -> list[Expr]:
-        """Each column's text, without its padding."""
+    def texts(self, line: Expr, trim: Callable[[Expr], Expr] = _sparks_trim) -> list[Expr]:
+        """Each column's text, without its padding. `trim` takes the spaces from both ends."""
         widths = self.options.widths
         starts = itertools.accumulate(widths, initial=1)
         return [
-            self._cleaned(call("substring", line, literal(start), literal(width)), each.type)
+            self._cleaned(call("substring", line, literal(start), literal(width)), each.type, trim)
             for each, start, width in zip(self.declared(), starts, widths, strict=False)
         ]
 
-    def _cleaned(self, text: Expr, kind: DataType) -> Expr:
+    def _cleaned(self, text: Expr, kind: DataType, trim: Callable[[Expr], Expr]) -> Expr:
         options = self.options
         side = options.trim if kind == STRING else "both"
         padding = literal(str(options.padding) + " " * (kind != STRING and options.padding != " "))
-        if side != "none":
+        if side == "both" and padding.value == " ":
+            text = trim(text)
+        elif side != "none":
             arguments = [text] if padding.value == " " else [padding, text]
             text = call({"both": "trim", "left": "ltrim", "right": "rtrim"}[side], *arguments)
         for absent in dict.fromkeys(["", options.null_value or ""]):
@@ -150,7 +159,8 @@ class _FixedTable(TextTable):
         self.has_careful_mode = not self.by_record
         self._is_row = Printer().text(source.is_row(native("raw", STRING)))
         columns = [Column(STRING, each.name) for each in source.declared()]
-        self._texts = dict(zip(columns, map(Printer().text, source.texts(native("raw", STRING))), strict=True))
+        texts = source.texts(native("raw", STRING), partial(native, _TRIM_SPACES, STRING))
+        self._texts = dict(zip(columns, map(Printer().text, texts), strict=True))
         self._texts[self.flaw] = "CAST(NULL AS VARCHAR)"
         self.finish([self.from_text(each.name, each, Guess(STRING)) for each in columns])
         # A wrong length explains every other flaw of its line, so it is the first to be reported.

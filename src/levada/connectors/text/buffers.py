@@ -21,7 +21,7 @@ _ROWS = 200_000
 """More than a row group, even after a mild filter. DuckDB copies smaller batches once more, to merge them."""
 _SHARE_OF_MEMORY = 16
 _MOST_TRIES, _STEP = 1000, 7
-_BLANK_LINE = re.compile(rb"\n[\r\n]|\r\r")
+_BLANK_DOS_LINE = re.compile(rb"\n\r|\r\r\n")
 
 
 def buffer_settings(paths: Sequence[str], quote: str = "", *, is_sample: bool, in_sequence: bool = False) -> str:
@@ -74,8 +74,9 @@ def _is_cut_badly(path: str, size: int, buffer: int, quote: bytes) -> bool:
     with records.reported(path), open(path, "rb", buffering=0) as file:
         for cut in range(buffer, size, buffer):
             around = os.pread(file.fileno(), 256, cut - 3)
-            if _BLANK_LINE.search(around, 0, 7):
+            if _BLANK_DOS_LINE.search(around, 0, 7):
                 return True
-            if quote and (around.startswith(b"\r\n" + quote, 2) or opens_with_break.search(around)):
+            is_at_edge = around.startswith(b"\r\n" + quote, 2) or b"\n\n" in around[:7]
+            if quote and (is_at_edge or opens_with_break.search(around)):
                 return True
     return False

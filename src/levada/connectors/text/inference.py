@@ -91,8 +91,6 @@ _EXACT = Shape.INT | Shape.LONG | Shape.WIDE_LONG | Shape.HUGE
 _POINTED = Shape.FRACTION | Shape.SCIENTIFIC
 _DOUBLE = _POINTED | Shape.INT | Shape.LONG | Shape.BARE_SCIENTIFIC | Shape.PLUS_INT | Shape.NOT_FINITE
 _DATES = Shape.DATE | Shape.OWN_DATE
-_WORDED = Shape.NOT_FINITE | Shape.BOOLEAN | Shape.OWN_DATE | Shape.OWN_TIMESTAMP | Shape.LOCAL
-"""The shapes that can start with a letter."""
 
 
 class Formats(Struct, frozen=True):
@@ -165,18 +163,19 @@ def matches(text: Expr, pattern: str) -> Expr:
 
 
 def _shape_sql(value: Column, formats: Formats) -> str:
-    tests = {shape: matches(value, pattern) for shape, pattern in PATTERNS.items()}
+    """Cheap tests come first, so that a usual value meets one pattern only."""
+    text, printer = column_name(value), Printer()
+    tests = {shape: printer.text(matches(value, pattern)) for shape, pattern in PATTERNS.items()}
     for shape, target in ((Shape.OWN_DATE, types.DATE), (Shape.OWN_TIMESTAMP, types.TIMESTAMP)):
         if own := formats.parsed(value, target):
-            tests[shape] = native("$0 IS NOT NULL", types.BOOLEAN, own)
-    tests[Shape.LOCAL] = matches(value, _LOCAL)
-    text, printer = column_name(value), Printer()
-    arms = {shape: f"WHEN {printer.text(test)} THEN {int(shape)}" for shape, test in tests.items()}
-    worded, rest = " ".join(arm for shape, arm in arms.items() if shape & _WORDED), f"ELSE {int(Shape.TEXT)} END"
-    return (
-        f"CASE WHEN coalesce({text}, '') = '' THEN 0 WHEN {text} > ':' THEN CASE {worded} {rest}"
-        f" {' '.join(arms.values())} {rest}"
-    )
+            tests[shape] = f"{printer.text(own)} IS NOT NULL"
+    tests[Shape.LOCAL] = printer.text(matches(value, _LOCAL))
+    worded = printer.text(matches(value, f"{_any_of(Shape.NOT_FINITE | Shape.BOOLEAN)}|{_LOCAL}"))
+    first = {} if formats != Formats() else {Shape.TEXT: f"{text} > ':' AND NOT {worded}"}
+    first[Shape.FRACTION] = f"point > 0 AND {tests.pop(Shape.FRACTION)}"
+    first[Shape.DATE] = f"strlen({text}) = 10 AND {tests.pop(Shape.DATE)}"
+    arms = " ".join(f"WHEN {test} THEN {int(shape)}" for shape, test in (first | tests).items())
+    return f"CASE WHEN coalesce({text}, '') = '' THEN 0 {arms} ELSE {int(Shape.TEXT)} END"
 
 
 def survey(

@@ -33,6 +33,8 @@ from levada.sql.expressions import Column
 MOST_FOOTER_LINES = 1000
 _TAIL_BYTES = 2**14
 _ROOM_PER_PACKED_BYTE = 40
+_LARGE_ARCHIVE_BYTES = 2**16
+"""Its text may fill several buffers, whose cuts can be checked only in a plain file."""
 
 
 class Cut(Struct, frozen=True):
@@ -107,7 +109,7 @@ class TextTable(FileTable):
         sizes = {
             each: os.path.getsize(each) for each in self.files if compression_of(each) and not self._needs_copy(each)
         }
-        large = [each for each, size in sizes.items() if size >= COPY_BYTES]
+        large = [each for each, size in sizes.items() if size >= _LARGE_ARCHIVE_BYTES]
         if not large or sum(sizes.values()) * _ROOM_PER_PACKED_BYTE > shutil.disk_usage(self.reading.scratch()).free:
             return {}
         from concurrent.futures import ThreadPoolExecutor
