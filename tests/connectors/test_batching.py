@@ -1,10 +1,12 @@
 """The rows of many small files, or of one large one, are sorted into even batches, which must change nothing."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from levada.connectors.files import batching
+from levada.engines.embedded.database import Database
 from tests.pipelines import document, error_of, rows_of, source, write, write_parquet
 
 NUMBERS = range(10, 40)
@@ -45,11 +47,21 @@ def test_whole_files_keep_their_order(levada):
 
 
 @pytest.mark.parametrize(
-    ("files", "rows", "size", "expected"),
-    [(1, 1, 1, False), (999, 50, 2000, True), (999, 5000, 2000, False), (999, 1, 10**6, False), (10**6, 1, 999, True)],
+    ("files", "rows", "size", "memory", "expected"),
+    [
+        (1, 1, 1, "8GB", False),
+        (999, 50, 2000, "8GB", True),
+        (999, 5000, 2000, "8GB", False),
+        (999, 1, 10**6, "80GB", False),
+        (10**6, 1, 999, "1GB", True),
+        (9999, 1, 30_000, "8GB", True),
+        (9999, 1, 30_000, "1GB", False),
+        (999, 50, 2000, "200MB", False),
+    ],
 )
-def test_which_files_are_worth_sorting(files, rows, size, expected):
-    assert batching.are_crumbs(files * rows, [size] * files) == expected
+def test_which_files_are_worth_sorting(files, rows, size, memory, expected):
+    with closing(Database("spill", memory, threads=1)):
+        assert batching.are_crumbs(files * rows, [size] * files) == expected
 
 
 def test_json_documents_keep_their_order_and_their_files(levada):

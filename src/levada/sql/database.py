@@ -45,6 +45,14 @@ def lend_for_scratch(connection: Connection | None) -> list[Connection]:
     return lent
 
 
+def ample_memory() -> int:
+    """The bytes that the present run may use. Zero if it is short of them, since it then lends no connection."""
+    if not _lent.get([]):
+        return 0
+    with scratch() as connection:
+        return int(connection.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()[0][0])
+
+
 def register_arrow_functions(connection: Connection, printer: Printer) -> None:
     """Make the Arrow functions that `printer` has used callable."""
     if not printer.arrow_functions:

@@ -12,21 +12,27 @@ from collections.abc import Sequence
 
 from levada.connectors.text import records
 from levada.portable.formats.compression import compression_of
+from levada.sql.database import ample_memory
 
 FEWEST_FILES = 500
 LEAST_LUMP_BYTES = 2**24
 _MOST_ROWS_PER_FILE = 300
 _USUAL_RECORD_BYTES = 100
 _MOST_SORTED_BYTES = 2**29
+_SHARES_OF_MEMORY = 8
 _TINY_FILE_BYTES = 2**12
 """Such files are worth sorting even on disk."""
 
 
 def are_crumbs(rows: int, sizes: Sequence[int]) -> bool:
     """Whether files of these sizes are many, of few rows each, and cheap to sort."""
-    count = len(sizes)
-    is_small = sum(sizes) <= max(_MOST_SORTED_BYTES, count * _TINY_FILE_BYTES)
-    return count >= FEWEST_FILES and rows <= count * _MOST_ROWS_PER_FILE and is_small
+    return len(sizes) >= FEWEST_FILES and rows <= len(sizes) * _MOST_ROWS_PER_FILE and _is_cheap_to_sort(sizes)
+
+
+def _is_cheap_to_sort(sizes: Sequence[int]) -> bool:
+    if not (memory := ample_memory()):
+        return False
+    return sum(sizes) <= min(_MOST_SORTED_BYTES, memory // _SHARES_OF_MEMORY) or max(sizes) <= _TINY_FILE_BYTES
 
 
 def gathered(reader: str, place: Sequence[str]) -> str:
@@ -39,7 +45,7 @@ def in_even_batches(reader: str, paths: Sequence[str], splits_files: bool) -> st
     """For a reader of text. It does not number its rows, so they are counted as they come, on one thread."""
     with records.reported(os.path.dirname(paths[0])):
         sizes = list(map(os.path.getsize, paths))
-    is_lump = not splits_files and max(LEAST_LUMP_BYTES, sum(sizes) // 2) < max(sizes) <= _MOST_SORTED_BYTES
+    is_lump = not splits_files and max(LEAST_LUMP_BYTES, sum(sizes) // 2) < max(sizes) and _is_cheap_to_sort(sizes)
     is_wanted = is_lump or are_crumbs(sum(sizes) // _USUAL_RECORD_BYTES, sizes)
     if not is_wanted or any(map(compression_of, paths)):
         return reader
