@@ -136,9 +136,10 @@ def frozen_model():
     return model(R1, R2, R1 | {"code": "K", "table": "copy"}, tables={"copy": copy})
 
 
-def test_a_ledger_of_version_1_opens_and_knows_its_findings():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_ledger_of_each_version_opens_and_knows_its_findings(version):
     """Its January has R1 accepted for the order 7, R2 repaired for 3, and K, which has no keys, accepted."""
-    shutil.copytree(Path(__file__).parent / "ledger-1", ".levada/quality/finance")
+    shutil.copytree(Path(__file__).parent / f"ledger-{version}", ".levada/quality/finance")
     quality = frozen_model()
     assert figures(quality.scores()) == {"R1": (4, 0, 1, 0), "R2": (3, 0, 0, 1), "K": (4, 0, 1, 0)}
     assert quality.rows(rule="R1", status="accepted").findings[0].history[1].reason == "walk-in"
