@@ -31,6 +31,8 @@ def test_a_change_on_disk_is_followed_or_compared(page, studio):
     with page.expect_event("dialog") as warning:
         page.close(run_before_unload=True)
     assert warning.value.type == "beforeunload"
+    # Chromium can crash when a page is closed under an open dialog.
+    warning.value.dismiss()
 
 
 def test_a_run_by_keyboard_shows_failing_rows_and_code(page, studio):
