@@ -50,7 +50,7 @@ class Comparison:
             _totals(rows, [row_count(), distinct_count([rows.columns[at] for at in self._keys], rows)])
             for rows in self._sides
         ]
-        ranked = (_numbered(rows, [*rows.columns, literal(1)]) for rows in self._sides)
+        ranked = (_numbered(rows, [*rows.columns, literal(1)], "ab"[at]) for at, rows in enumerate(self._sides))
         questions = self._questions(self._pair(*ranked), examples)
         engine.expect([*sizes, *questions])
         (left, left_keys), (right, right_keys) = (engine.rows(each)[0] for each in sizes)
