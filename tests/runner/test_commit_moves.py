@@ -62,13 +62,12 @@ def recover():
 
 
 @pytest.fixture(autouse=True)
-def restore(monkeypatch):
+def restore():
     def restore():
         shutil.rmtree("t", ignore_errors=True)
         for name, text in {**version("old", OLD), SUCCESS: ""}.items():
             write(f"t/{name}", text)
 
-    monkeypatch.setattr(os, "fsync", lambda _: None)
     restore()
     return restore
 

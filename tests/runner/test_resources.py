@@ -8,6 +8,7 @@ import pytest
 from tests.pipelines import OUT, document, rows_in, saved, succeed, write
 
 
+@pytest.mark.slow
 def test_an_input_of_three_times_the_memory_limit_completes(levada):
     rows = 3_000_000
     values = f"i % {rows - 5} AS id, i % 4 AS part, md5(i::TEXT) || md5((-i)::TEXT) || md5((i * 3)::TEXT) AS text"
