@@ -35,13 +35,16 @@ def format_at(path: str) -> str | None:
     if is_remote(path):
         return _by_name(path)
     path = local_path(path)
-    for pattern, table_format in _TABLE_LOGS.items():
-        if os.path.isdir(path) and glob.glob(pattern, root_dir=path):
-            return table_format
+    if os.path.isdir(path):
+        for pattern, table_format in _TABLE_LOGS.items():
+            if glob.glob(pattern, root_dir=path):
+                return table_format
     if not (file := next(data_files(path), None)):
         return None
+    if named := _by_name(file):
+        return named
     with open(file, "rb") as opened:
-        return _by_name(file) or _SIGNATURES.get(opened.read(3))
+        return _SIGNATURES.get(opened.read(3))
 
 
 def _by_name(file: str) -> str | None:
